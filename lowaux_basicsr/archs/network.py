@@ -1,0 +1,62 @@
+"""What all networks share: one output type and one padding rule."""
+
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..strict import StrictOptions
+
+
+class Layers(NamedTuple):
+    """A picture taken apart. Nothing is clamped."""
+
+    transmission: Tensor
+    reflection: Tensor | None = None
+    earlier: tuple["Layers", ...] = ()
+    """The estimates that led up to this one, oldest first, if they were asked for."""
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Layers":
+        return Layers(
+            change(self.transmission),
+            None if self.reflection is None else change(self.reflection),
+            tuple(layers.map(change) for layers in self.earlier),
+        )
+
+
+class Network(nn.Module):
+    """Takes float32 RGB in [0, 1], N×3×H×W of any size, and returns `Layers` of that size."""
+
+    options: StrictOptions
+    """The constructor's arguments, which checkpoints store."""
+    pretrained_parts: tuple[str, ...] = ()
+    """Children that start from pretrained weights, named by `path:pretrain_<part>`."""
+    working_size: int | None = None
+    """Set where the network itself shrinks its input, and so takes pictures of any size at a fixed cost."""
+    photo_size: ClassVar[int] = 416
+    """Otherwise, the short side to which larger photos are shrunk for it."""
+    size_multiple: int = 32
+
+    def forward(self, image: Tensor, *, reflection: bool = True, earlier: bool = False) -> Layers:
+        """`reflection=False` skips work that only the reflection needs; `earlier=True` is for training."""
+        if image.ndim != 4 or image.shape[1] != 3 or not image.is_floating_point():
+            raise ValueError(f"Expected float RGB of shape N×3×H×W, got {image.dtype} of shape {tuple(image.shape)}")
+        height, width = image.shape[2:]
+        if self.working_size is None:
+            image = F.pad(image, (0, -width % self.size_multiple, 0, -height % self.size_multiple), mode="replicate")
+        layers = self.separate(image.contiguous(memory_format=torch.channels_last), reflection, earlier)
+        return layers.map(lambda layer: layer[..., :height, :width])
+
+    def separate(self, image: Tensor, reflection: bool, earlier: bool) -> Layers:
+        """The network proper, on a padded picture."""
+        raise NotImplementedError
+
+    def parameter_groups(self) -> dict[str, list[nn.Parameter]]:
+        """The trained parameters: those of the `backbone`, and the `rest`."""
+        groups: dict[str, list[nn.Parameter]] = {"backbone": [], "rest": []}
+        for name, parameter in self.named_parameters():
+            if parameter.requires_grad:
+                groups["backbone" if name.startswith("backbone.") else "rest"].append(parameter)
+        return groups

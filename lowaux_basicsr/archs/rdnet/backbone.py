@@ -1,0 +1,72 @@
+"""The pretrained hierarchy extractor. It returns a stem map, then four levels of falling size."""
+
+from itertools import pairwise
+from typing import Any
+
+import timm
+from timm.layers import LayerNorm2d
+from torch import Tensor, nn
+
+from ...errors import UserError
+from ..blocks import Normalize
+from .options import PUBLISHED_BACKBONE, RDNetOptions
+
+
+class FocalBackbone(nn.Module):
+    """timm's FocalNet-L as RDNet uses it: twice the resolution, and a norm on each stage's output."""
+
+    strides = (2, 4, 8, 16)
+
+    def __init__(self, drop_path: float) -> None:
+        super().__init__()
+        focalnet: Any = timm.create_model(
+            PUBLISHED_BACKBONE, num_classes=0, normalize_modulator=True, drop_path_rate=drop_path
+        )
+        focalnet.stem.proj.stride, focalnet.stem.proj.padding = (2, 2), (3, 3)
+        self.stem, self.layers = focalnet.stem, focalnet.layers
+        self.output_norms = nn.ModuleList(LayerNorm2d(width, eps=1e-5) for width in focalnet.embed_dim)
+        self.widths: list[int] = [focalnet.embed_dim[0], *focalnet.embed_dim]
+
+    def enable_checkpointing(self) -> None:
+        for stage in self.layers:
+            stage.set_grad_checkpointing()
+
+    def forward(self, image: Tensor) -> list[Tensor]:
+        features = self.stem(image)
+        maps = [features]
+        for stage, norm in zip(self.layers, self.output_norms, strict=True):
+            features = stage(features)
+            maps.append(norm(features))
+        return maps
+
+
+class TimmBackbone(nn.Module):
+    """Any other timm feature extractor, fed as it was pretrained. Its first level doubles as the stem."""
+
+    def __init__(self, name: str, levels: tuple[int, ...], drop_path: float | None) -> None:
+        super().__init__()
+        try:
+            self.model: Any = timm.create_model(name, features_only=True, out_indices=levels, drop_path_rate=drop_path)
+            self.strides = tuple(self.model.feature_info.reduction())
+        except (RuntimeError, AssertionError, IndexError, TypeError) as error:
+            raise UserError(f"timm cannot give levels {levels} of {name}: {error}. Choose another backbone.") from error
+        if any(coarse != 2 * fine for fine, coarse in pairwise(self.strides)):
+            raise UserError(f"Levels {levels} of {name} have strides {self.strides}; set backbone_levels so they double.")
+        widths = self.model.feature_info.channels()
+        self.widths: list[int] = [widths[0], *widths]
+        self.normalize = Normalize(self.model.pretrained_cfg["mean"], self.model.pretrained_cfg["std"])
+
+    def enable_checkpointing(self) -> None:
+        self.model.set_grad_checkpointing()
+
+    def forward(self, image: Tensor) -> list[Tensor]:
+        maps = self.model(self.normalize(image))
+        if getattr(self.model, "output_fmt", None) == "NHWC":
+            maps = [features.permute(0, 3, 1, 2) for features in maps]
+        return [maps[0], *maps]
+
+
+def build_backbone(options: RDNetOptions) -> FocalBackbone | TimmBackbone:
+    if options.backbone == PUBLISHED_BACKBONE:
+        return FocalBackbone(0.3 if options.drop_path is None else options.drop_path)
+    return TimmBackbone(options.backbone, options.backbone_levels, options.drop_path)

@@ -1,0 +1,65 @@
+"""One branch of the hierarchy decoder: from the four levels to a correction of the input."""
+
+from itertools import pairwise
+
+import torch.nn.functional as F
+from timm.layers import LayerNorm2d
+from torch import Tensor, nn
+
+from ..blocks import NAFBlock
+from .options import RDNetOptions
+
+
+class DecoderStage(nn.Module):
+    def __init__(self, coarser: int, width: int, activation: nn.Module) -> None:
+        super().__init__()
+        self.project = nn.Sequential(nn.Conv2d(coarser, width, 1), LayerNorm2d(width), activation)
+        self.block = NAFBlock(width, width)
+
+    def forward(self, decoded: Tensor, level: Tensor) -> Tensor:
+        enlarged = F.interpolate(self.project(decoded), scale_factor=2, mode="bilinear", align_corners=True)
+        return level * self.block(enlarged)
+
+
+class ResidualHead(nn.Conv2d):
+    """Subtracts a predicted picture from the input."""
+
+    def __init__(self, width: int, stride: int) -> None:
+        super().__init__(width, 3 * stride**2, 1)
+        self.enlargement = stride
+
+    def correct(self, image: Tensor, decoded: Tensor) -> Tensor:
+        return image - F.pixel_shuffle(self(decoded), self.enlargement)
+
+
+class AffineHead(nn.Conv2d):
+    """Predicts a gain and an offset per colour. The maps are smooth, so they fit an input of any resolution."""
+
+    def __init__(self, width: int, start_gain: float) -> None:
+        super().__init__(width, 6, 1)
+        self.start_gain = start_gain
+
+    def reset_parameters(self) -> None:
+        for parameter in self.parameters():
+            nn.init.zeros_(parameter)
+
+    def correct(self, image: Tensor, decoded: Tensor) -> Tensor:
+        gain, offset = F.interpolate(self(decoded).float(), image.shape[2:], mode="bilinear").chunk(2, dim=1)
+        return (self.start_gain + gain) * image + offset
+
+
+class Decoder(nn.Module):
+    def __init__(self, options: RDNetOptions, stride: int, transmission: bool) -> None:
+        super().__init__()
+        self.stages = nn.ModuleList(
+            DecoderStage(coarser, width, nn.GELU() if transmission else nn.Identity())
+            for coarser, width in pairwise(reversed(options.widths))
+        )
+        width = options.widths[0]
+        self.head = AffineHead(width, float(transmission)) if options.head == "affine" else ResidualHead(width, stride)
+
+    def forward(self, image: Tensor, levels: list[Tensor]) -> Tensor:
+        decoded = levels[-1]
+        for stage, level in zip(self.stages, reversed(levels[:-1]), strict=True):
+            decoded = stage(decoded, level)
+        return self.head.correct(image, decoded)

@@ -1,0 +1,54 @@
+from typing import Annotated, Literal, Self
+
+import timm
+from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
+
+from ...strict import StrictOptions
+
+PUBLISHED_BACKBONE = "focalnet_large_fl4"
+
+
+def _timm_name(name: str) -> str:
+    # timm also takes hub addresses and folders for names, which would let a checkpoint start a download.
+    if name != "shared" and (":" in name or not timm.is_model(name)):
+        raise ValueError(f"timm has no model called {name!r}; timm.list_models() gives the names")
+    return name
+
+
+TimmName = Annotated[str, AfterValidator(_timm_name)]
+Width = Annotated[int, Field(ge=2, le=8192, multiple_of=2)]
+Count = Annotated[int, Field(ge=1, le=64)]
+
+
+class RDNetOptions(StrictOptions):
+    """The defaults are the published network."""
+
+    type: Literal["RDNet"] = "RDNet"
+    backbone: TimmName = PUBLISHED_BACKBONE
+    """Any timm feature extractor. The default gets RDNet's stride-2 stem and output norms."""
+    backbone_levels: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt] = (0, 1, 2, 3)
+    """Which four of its feature maps to use. Each must be half the size of the one before."""
+    drop_path: float | None = Field(None, ge=0, lt=1)
+    """Stochastic depth of the last backbone block. Unset: 0.3 for the default backbone, else timm's."""
+    rate_estimator: TimmName = "convnext_small"
+    """A timm model, which stays frozen; or `shared`, a trained head on the backbone's deepest features."""
+    widths: tuple[Width, Width, Width, Width] = (64, 128, 256, 512)
+    """Channels of the four levels."""
+    blocks: tuple[Count, Count, Count, Count] = (2, 2, 4, 2)
+    """NAF blocks of each level in one column."""
+    expansion: Count = 4
+    """Inner width of those blocks, as a multiple of the level's."""
+    columns: Count = 4
+    """Columns of the encoder. Each gives one training output."""
+    head: Literal["residual", "affine"] = "residual"
+    """`residual` subtracts a picture from the input; `affine` applies smooth maps of gain and offset to it."""
+    working_size: int | None = Field(None, ge=32, le=4096, multiple_of=32)
+    """Outside training, predict the `affine` maps from the input resized to this square."""
+    checkpointing: bool = False
+    """Recompute activations in the backward pass: less memory, the same gradients."""
+
+    @model_validator(mode="after")
+    def _working_size_needs_maps(self) -> Self:
+        if self.working_size and self.head != "affine":
+            raise ValueError("working_size needs head: affine")
+        return self

@@ -1,0 +1,30 @@
+"""The program `lowaux`, also called `basicsr`. A command imports what it needs only when it runs, so help is instant."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from .. import __version__
+from ..errors import UserError
+from . import demo, options, pipelines, score
+
+COMMANDS = (demo, pipelines, score, options)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description="Remove reflections from photos; train and benchmark with BasicSR.")
+    parser.add_argument("--version", action="version", version=f"lowaux-basicsr {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        command.add_to(commands)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    args = parser.parse_args(words, argparse.Namespace(given=words[1:]))
+    try:
+        args.run(args)
+    except (UserError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    return 0

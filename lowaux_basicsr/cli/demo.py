@@ -1,0 +1,26 @@
+"""`demo`: train and benchmark on embedded pictures."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError
+from .pipelines import run_file
+
+
+def add_to(commands: Any) -> None:
+    summary = "train a small RDNet on embedded pictures and benchmark it, in a few minutes"
+    commands.add_parser("demo", help=summary, description=summary).set_defaults(run=run)
+
+
+def run(_args: Namespace) -> None:
+    from ..config.reading import SHIPPED
+
+    for is_train in (True, False):
+        run_file(SHIPPED / "demo.yml", is_train, [])
+    methods = json.loads(Path("results/demo/results.json").read_text(encoding="utf-8"))["methods"]
+    before, after = (methods[name]["averages"]["macro"]["psnr"] for name in ("input", "demo"))
+    print(f"Macro PSNR: {before:.2f} dB untouched, {after:.2f} dB after the demo's network. See results/demo/.")
+    if after <= before:
+        raise UserError("The demo's network did not beat the untouched input. Its log is in experiments/demo/.")

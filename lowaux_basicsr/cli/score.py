@@ -1,0 +1,32 @@
+"""`score`: any method's saved pictures against their targets."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+
+def add_to(commands: Any) -> None:
+    summary = "score saved pictures against their targets"
+    parser = commands.add_parser("score", help=summary, description=summary)
+    parser.add_argument("--pred", type=Path, required=True, metavar="FOLDER", help="the predictions")
+    parser.add_argument("--gt", type=Path, required=True, metavar="FOLDER", help="the targets, under the same names")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the means and each picture's scores")
+    parser.set_defaults(run=run)
+
+
+def run(args: Namespace) -> None:
+    from ..data.sets import EvaluationSet
+    from ..data.stores import open_pairs
+    from ..evaluation.averaging import average
+    from ..evaluation.evaluator import evaluate
+    from ..evaluation.methods import Method
+    from ..evaluation.tables import as_record, as_text, write_json
+
+    pairs = EvaluationSet(str(args.gt), open_pairs(args.pred.expanduser(), args.gt.expanduser()))
+    results = evaluate({str(args.pred): Method()}, pairs, threads=min(8, os.cpu_count() or 1))
+    mean = average([result.scores for result in results])
+    print(as_text({str(args.pred): {pairs.name: mean}}, {}))
+    if args.json:
+        images = [{"image": result.image, **result.scores._asdict()} for result in results]
+        write_json(args.json.expanduser(), {**as_record(mean), "images": images})

@@ -1,0 +1,1 @@
+"""Options files: reading them safely, and checking them against one strict schema."""

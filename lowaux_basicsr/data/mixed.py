@@ -1,0 +1,90 @@
+"""The training set: several sources in fixed shares, as one endless stream of numbered samples."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from numpy.random import Generator, default_rng
+from torch.utils.data import Dataset
+
+from ..errors import UserError
+from ..pictures import Pixels
+from .augment import View
+from .epoch import plan_exactly, plan_randomly
+from .options import MixedOptions
+from .sets import EvaluationSet, SyntheticSet, as_sample, own_options
+from .sources import HOLDOUT_SEED, Screening, Source, open_source
+from .stores import Pair, Stored
+from .survey import Catalogue, benchmark_signatures, size_fault
+
+_PLANS, _SAMPLES = 1, 2  # separate streams of random numbers
+
+
+class SceneBalancedMixedDataset(Dataset[dict[str, Any]]):
+    """Takes `MixedOptions` as a dictionary.
+
+    The index counts samples from the start of the run, through all epochs. A sample depends on the seed and on that
+    counter alone, so neither ranks, workers nor a resume can change it. `guarded` names the signatures of pictures to
+    keep out besides the benchmark's.
+    """
+
+    def __init__(self, opt: Mapping[str, Any], seed: int = 0, guarded: Mapping[str, int] | None = None) -> None:
+        self.options = options = MixedOptions(**own_options(opt))
+        self.seed = seed
+        forbidden = {} if options.keep_test_pictures else {**benchmark_signatures(), **(guarded or {})}
+        screening = Screening(Catalogue(forbidden))
+        used = {name: source for name, source in options.sources.items() if source.share}
+        self.sources = [open_source(name, source, screening) for name, source in used.items()]
+        self.shares = [source.share for source in used.values()]
+        self.notices = screening.notices
+        self._current_plan: tuple[int, list[tuple[int, Pair]]] = (-1, [])
+        self._decoded: dict[Stored, Pixels] = {}
+
+    def __len__(self) -> int:
+        return self.options.epoch_size
+
+    def plan(self, epoch: int) -> list[tuple[int, Pair]]:
+        """For each place in that epoch: the source's number and its item."""
+        if self._current_plan[0] != epoch:
+            planner = plan_exactly if self.options.sampling == "exact" else plan_randomly
+            rng = default_rng([self.seed, _PLANS, epoch])
+            self._current_plan = epoch, planner(self.sources, self.shares, len(self), rng)
+        return self._current_plan[1]
+
+    def __getitem__(self, counter: int) -> dict[str, Any]:
+        epoch, place = divmod(counter, len(self))
+        number, item = self.plan(epoch)[place]
+        rng = default_rng([self.seed, _SAMPLES, counter])
+        return as_sample(*self._make(self.sources[number], item, rng, self.options.crop_at(counter)))
+
+    def held_out_sets(self) -> list[EvaluationSet]:
+        return [
+            EvaluationSet(f"{source.name}_holdout", source.held_out, long_side=512)
+            if source.aligned
+            else SyntheticSet(f"{source.name}_holdout", source.held_out, partial(self._make_held_out, source))
+            for source in self.sources
+            if source.held_out
+        ]
+
+    def _make_held_out(self, source: Source, item: Pair, index: int) -> tuple[Pixels, Pixels]:
+        crop = self.options.crop_size + self.options.resize_margin[0]
+        view = View(crop, crop, mirror=False, turns=0, keep_canvas=False, place=(0.5, 0.5))
+        first, second = map(view.of, self._read(source, item))
+        return source.mix(first, second, default_rng([HOLDOUT_SEED, index]))
+
+    def _make(self, source: Source, item: Pair, rng: Generator, crop: int) -> tuple[Pixels, Pixels]:
+        first, second = map(View.draw(rng, self.options, crop).of, self._read(source, item))
+        return source.mix(first, second, rng)
+
+    def _read(self, source: Source, item: Pair) -> tuple[Pixels, Pixels]:
+        first, second = self._decode(item.mixed), self._decode(item.target)
+        if source.aligned and (fault := size_fault(item, first.shape, second.shape)):
+            raise UserError(f"{fault}. A pair's pictures must have one size.")
+        return source.frame(first), source.frame(second)
+
+    def _decode(self, stored: Stored) -> Pixels:
+        if (pixels := self._decoded.get(stored)) is None:
+            pixels = stored.read().rgb8
+            if self.options.keep_in_memory:
+                self._decoded[stored] = pixels
+        return pixels

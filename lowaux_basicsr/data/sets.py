@@ -1,0 +1,93 @@
+"""Validation and test sets: whole pictures, in a fixed order."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from torch import Tensor, from_numpy
+from torch.utils.data import Dataset
+
+from ..errors import UserError
+from ..pictures import Picture, Pixels, to_unit
+from . import rrw
+from .options import PairSetOptions, RRWSetOptions
+from .stores import Pair, open_pairs
+from .survey import size_fault
+
+#: An RRW recording may show no reflection before this frame.
+RRW_LEAD_IN = 40
+#: What BasicSR adds to a dataset's options.
+_HOST_KEYS = ("phase", "scale")
+
+
+def own_options(opt: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in opt.items() if key not in _HOST_KEYS}
+
+
+def as_sample(mixed: Pixels, target: Pixels) -> dict[str, Any]:
+    def tensor(pixels: Pixels) -> Tensor:
+        return from_numpy(to_unit(pixels)).permute(2, 0, 1)
+
+    return {"lq": tensor(mixed), "gt": tensor(target)}
+
+
+def shrink(picture: Picture, long_side: int | None) -> Pixels:
+    height, width = picture.colours.shape[:2]
+    if long_side is None or max(height, width) <= long_side:
+        return picture.rgb
+    width, height = (max(1, round(side * long_side / max(height, width))) for side in (width, height))
+    return np.asarray(Image.fromarray(picture.rgb8).resize((width, height), Image.Resampling.BICUBIC))
+
+
+class EvaluationSet(Dataset[dict[str, Any]]):
+    def __init__(self, name: str, pairs: list[Pair], long_side: int | None = None) -> None:
+        self.name, self.pairs, self.long_side = name, pairs, long_side
+        self.opt = {"name": name}  # where BasicSR looks for it
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return {**as_sample(*self.read(index)), "lq_path": str(self.pairs[index].mixed)}
+
+    def read(self, index: int) -> tuple[Pixels, Pixels]:
+        """Input and target."""
+        pair = self.pairs[index]
+        mixed, target = pair.mixed.read(), pair.target.read()
+        if fault := size_fault(pair, mixed.colours.shape, target.colours.shape):
+            raise UserError(f"{fault}. A pair's pictures must have one size.")
+        return shrink(mixed, self.long_side), shrink(target, self.long_side)
+
+
+class SyntheticSet(EvaluationSet):
+    """Pairs that `make` mixes from held-out photos, the same in every run."""
+
+    def __init__(self, name: str, photos: list[Pair], make: Callable[[Pair, int], tuple[Pixels, Pixels]]) -> None:
+        super().__init__(name, photos)
+        self.make = make
+
+    def read(self, index: int) -> tuple[Pixels, Pixels]:
+        return self.make(self.pairs[index], index)
+
+
+class ReflectionPairDataset(EvaluationSet):
+    """Takes `PairSetOptions` as a dictionary."""
+
+    def __init__(self, opt: Mapping[str, Any]) -> None:
+        options = PairSetOptions(**own_options(opt))
+        super().__init__(options.name, open_pairs(options.dataroot_lq, options.dataroot_gt), options.long_side)
+
+
+class RRWDataset(EvaluationSet):
+    """Takes `RRWSetOptions` as a dictionary."""
+
+    def __init__(self, opt: Mapping[str, Any]) -> None:
+        options = RRWSetOptions(**own_options(opt))
+        count, pairs = options.frames_per_scene, []
+        for frames in rrw.find_scenes(options.dataroot).splits[options.split]:
+            usable = frames[max(0, min(RRW_LEAD_IN, len(frames) - count)) :]
+            pairs += dict.fromkeys(usable[(2 * step + 1) * len(usable) // (2 * count)] for step in range(count))
+        if not pairs:
+            raise UserError(f"{options.dataroot} has too few scenes for a {options.split} split. Remove that set.")
+        super().__init__(options.name, sorted(pairs, key=lambda pair: pair.name), options.long_side)

@@ -1,0 +1,178 @@
+"""The three kinds of training source: real pairs, synthesis and scenes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import cycle, islice
+from typing import TypeVar
+
+import numpy as np
+from numpy.random import Generator
+
+from ..errors import UserError, listing
+from ..pictures import Pixels, to_unit
+from . import rrw
+from .options import PairSourceOptions, SceneSourceOptions, SourceOptions, SynthesisSourceOptions
+from .stores import Pair, Stored, open_pairs, open_store, picture_name, read_lines, select
+from .survey import SAME_PICTURE_BITS, Catalogue, Facts, Survey, central_square
+from .synthesis import BLENDS, vary
+
+#: Not the run's seed: runs that are to be compared must hold out the same pictures.
+HOLDOUT_SEED = 20260611
+Item = TypeVar("Item")
+
+
+@dataclass
+class Screening:
+    """Keeps test pictures out of training, and notes what it left out."""
+
+    forbidden: Catalogue
+    survey: Survey = field(default_factory=Survey)
+    notices: list[str] = field(default_factory=list)
+
+    def leaks(self, source: str, facts: dict[Stored, Facts]) -> set[Stored]:
+        found = {stored: twin for stored, fact in facts.items() if (twin := self.forbidden.find(fact.signature))}
+        if found:
+            heading = f"{source}: left out as copies of test or validation pictures (keep_test_pictures keeps them):"
+            self.notices.append(listing(heading, (f"{stored} shows {twin}" for stored, twin in found.items())))
+        return set(found)
+
+
+def _shuffled(items: list[Item], rng: Generator) -> list[Item]:
+    return [items[index] for index in rng.permutation(len(items))]
+
+
+def _without(leaks: set[Stored], pairs: Iterable[Pair]) -> list[Pair]:
+    return [pair for pair in pairs if pair.mixed not in leaks and pair.target not in leaks]
+
+
+def _hold_out(items: list[Item], share: float, least: int) -> tuple[list[Item], list[Item]]:
+    """Those that train, and those held out."""
+    count = max(least, round(share * len(items))) if share else 0
+    held = set(np.random.default_rng(HOLDOUT_SEED).permutation(len(items))[:count].tolist())
+    return [item for i, item in enumerate(items) if i not in held], [items[i] for i in sorted(held)]
+
+
+class Source:
+    name: str
+    held_out: list[Pair]
+    """Items that never train."""
+    aligned = True
+    """Whether an item's two pictures show one scene."""
+
+    def round(self, rng: Generator) -> list[Pair]:
+        raise NotImplementedError
+
+    def draw(self, count: int, rng: Generator) -> list[Pair]:
+        """No item comes again before all have come."""
+        items: list[Pair] = []
+        while len(items) < count:
+            items += self.round(rng)
+        return items[:count]
+
+    def frame(self, rgb8: Pixels) -> Pixels:
+        """The part of a picture that crops are taken from."""
+        return rgb8
+
+    def mix(self, first: Pixels, second: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
+        """From an item's two crops to input and target."""
+        return to_unit(first), to_unit(second)
+
+    def _require(self, enough: bool) -> None:
+        if not enough:
+            raise UserError(
+                f"Source {self.name} has too few pictures left to train on, once test pictures and its holdout are "
+                "left out. Add pictures, or remove the source."
+            )
+
+
+class PairSource(Source):
+    def __init__(self, name: str, options: PairSourceOptions, screening: Screening) -> None:
+        self.name = name
+        pairs = open_pairs(options.dataroot_lq, options.dataroot_gt)
+        facts = screening.survey.pairs(pairs)
+        pairs = _without(screening.leaks(name, facts), pairs)
+        _, held = _hold_out(self._scenes(pairs, facts) if options.holdout else [], options.holdout, least=1)
+        self.held_out = [pair for scene in held for pair in scene]
+        self.pairs = _without({pair.mixed for pair in self.held_out}, pairs)
+        self._require(bool(self.pairs))
+
+    @staticmethod
+    def _scenes(pairs: list[Pair], facts: dict[Stored, Facts]) -> list[list[Pair]]:
+        """Pairs grouped by their target, which retakes of a scene repeat with small changes."""
+        scenes: dict[int, list[Pair]] = {}
+        for pair in pairs:
+            own = facts[pair.target].signature
+            near = (known for known in scenes if (known ^ own).bit_count() <= 2 * SAME_PICTURE_BITS)
+            scenes.setdefault(next(near, own), []).append(pair)
+        return list(scenes.values())
+
+    def round(self, rng: Generator) -> list[Pair]:
+        return _shuffled(self.pairs, rng)
+
+
+class SynthesisSource(Source):
+    """An item is a transmission's photo and a reflection's."""
+
+    aligned = False
+
+    def __init__(self, name: str, options: SynthesisSourceOptions, screening: Screening) -> None:
+        self.name, self.options = name, options
+        store = open_store(options.dataroot)
+        if listed := options.name_list:
+            names = map(picture_name, read_lines(listed))
+            store = select(store, names, f"{options.dataroot} lacks these pictures of {listed}. Add or unlist them:")
+        leaks = screening.leaks(name, screening.survey.pictures(store.values(), options.center_crop))
+        self.photos, held = _hold_out([entry for entry in store.items() if entry[1] not in leaks], options.holdout, 2)
+        self.held_out = self._paired(held, held[1:] + held[:1])
+        self._require(len(self.photos) >= 2)
+
+    @staticmethod
+    def _paired(first: list[tuple[str, Stored]], second: list[tuple[str, Stored]]) -> list[Pair]:
+        return [Pair(name, photo, other) for (name, photo), (_, other) in zip(first, second, strict=False)]
+
+    def round(self, rng: Generator) -> list[Pair]:
+        photos, half = _shuffled(self.photos, rng), len(self.photos) // 2
+        return self._paired(photos[:half], photos[half:])
+
+    def frame(self, rgb8: Pixels) -> Pixels:
+        return central_square(rgb8, self.options.center_crop)
+
+    def mix(self, first: Pixels, second: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
+        photo, other = to_unit(first), to_unit(second)
+        if self.options.vary_photos:
+            photo, other = vary(photo, rng), vary(other, rng)
+        return BLENDS[self.options.blend](photo, other, rng, self.options)
+
+
+class SceneSource(Source):
+    """Every scene counts the same, however many frames it has."""
+
+    def __init__(self, name: str, options: SceneSourceOptions, screening: Screening) -> None:
+        self.name, self.frames_per_scene, self.held_out = name, options.frames_per_scene, []
+        found = rrw.find_scenes(options.dataroot)
+        if found.without_target:
+            screening.notices.append(listing(f"{name}: left out for lack of a target:", found.without_target))
+        scenes = found.splits["train"]
+        leaks = screening.leaks(name, screening.survey.pairs([frame for scene in scenes for frame in scene]))
+        self.scenes = [frames for scene in scenes if (frames := _without(leaks, scene))]
+        self._require(bool(self.scenes))
+
+    def round(self, rng: Generator) -> list[Pair]:
+        """One frame of every scene, then a second of every scene, and so on."""
+        scenes = _shuffled(self.scenes, rng)
+        picks = [islice(cycle(_shuffled(frames, rng)), self.frames_per_scene) for frames in scenes]
+        return [frame for turn in zip(*picks, strict=True) for frame in turn]
+
+    def draw(self, count: int, rng: Generator) -> list[Pair]:
+        """Places beyond one round repeat its frames, scene by scene."""
+        return list(islice(cycle(self.round(rng)), count))
+
+
+def open_source(name: str, options: SourceOptions, screening: Screening) -> Source:
+    match options:
+        case PairSourceOptions():
+            return PairSource(name, options, screening)
+        case SynthesisSourceOptions():
+            return SynthesisSource(name, options, screening)
+        case SceneSourceOptions():
+            return SceneSource(name, options, screening)

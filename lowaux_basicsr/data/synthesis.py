@@ -1,0 +1,113 @@
+"""Ways to mix two photos, in float32, into a picture with a reflection. Each returns that picture and its target."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from ..pictures import Pixels
+from .options import SynthesisSourceOptions as Options
+
+Blend = Callable[[Pixels, Pixels, Generator, Options], tuple[Pixels, Pixels]]
+#: Mean, deviation, least and most of the transmission's gain in red, green and blue.
+RDNET_GAINS = ((1.109, 0.118, 0.82, 1.42), (1.106, 0.115, 0.85, 1.35), (1.078, 0.116, 0.85, 1.31))
+GAMMA = 2.2
+
+
+def _truncated_normal(rng: Generator, mean: float, deviation: float, least: float, most: float) -> float:
+    while not least <= (value := rng.normal(mean, deviation)) <= most:
+        pass
+    return value
+
+
+def _blur(photo: Pixels, taps: int, sigma: float, options: Options) -> Pixels:
+    """0 taps: as many as `sigma` needs."""
+    border = cv2.BORDER_REFLECT_101 if options.blur_border == "reflect" else cv2.BORDER_CONSTANT
+    return cv2.GaussianBlur(photo, (taps, taps), sigma, borderType=border)
+
+
+def _per_colour(photo: Pixels, gains: object) -> Pixels:
+    return cv2.transform(photo, np.diag(np.asarray(gains, np.float32)))
+
+
+def _patches(rng: Generator, like: Pixels, steepness: float, offset: float) -> Pixels:
+    """A smooth random mask in (0, 1), of `like`'s shape."""
+    noise = rng.standard_normal(rng.integers(2, 6, 2), np.float32)
+    field = cv2.resize(noise, like.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    return cv2.cvtColor(1 / (1 + np.exp(-steepness * (field + offset))), cv2.COLOR_GRAY2RGB)
+
+
+def _screen(transmission: Pixels, reflection: Pixels) -> Pixels:
+    return transmission + reflection * (1 - transmission)
+
+
+def _mix_as_rdnet(photo: Pixels, reflection: Pixels, rng: Generator, options: Options) -> tuple[Pixels, Pixels]:
+    reflection = reflection * rng.uniform(0.4, 1)
+    target = _per_colour(photo, [_truncated_normal(rng, *gain) for gain in RDNET_GAINS])
+    if options.clip_target:
+        target = target.clip(0, 1)
+    if rng.random() < 0.7:
+        return _screen(target, reflection), target
+    mixed = target + reflection
+    if count := int(np.count_nonzero(mixed > 1)):
+        excess = float((mixed - 1).clip(min=0).sum()) / count
+        mixed = (target + (reflection - 1.3 * excess).clip(0, 1)).clip(0, 1)
+    return mixed, target
+
+
+def rdnet(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> tuple[Pixels, Pixels]:
+    """RDNet's: a blurred reflection over a brightened photo."""
+    taps = int(rng.choice((5, 7, 9, 11), p=(0.1, 0.2, 0.3, 0.4)))
+    return _mix_as_rdnet(photo, _blur(other, taps, rng.uniform(2, 5), options), rng, options)
+
+
+def sharp(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> tuple[Pixels, Pixels]:
+    """Sharp-Synth: RDNet's mixing, of a reflection that is nearly in focus and covers part of the picture."""
+    reflection = _blur(other, 0, rng.uniform(0.2, 1), options) * _patches(rng, other, 6, rng.uniform(-0.7, 0.3))
+    return _mix_as_rdnet(photo, reflection, rng, options)
+
+
+def ceilnet(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> tuple[Pixels, Pixels]:
+    """After Fan et al., ICCV 2017: only the bright parts of a blurred reflection remain, and often saturate."""
+    reflection = _blur(other, int(rng.choice((11, 0))), rng.uniform(2, 5), options)
+    overflow = (photo + reflection - 1).clip(min=0)
+    excess = np.divide(cv2.sumElems(overflow)[:3], np.maximum(cv2.sumElems(np.sign(overflow))[:3], 1))
+    reflection = (reflection - (1.3 * excess).astype(np.float32)).clip(0, 1)
+    return (photo + reflection).clip(0, 1), photo
+
+
+def glass(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> tuple[Pixels, Pixels]:
+    """A pane that dims and tints, with a reflection of any focus, strength and extent, a ghost and a veil."""
+    reflection = _blur(other, 0, float(np.exp(rng.uniform(-1, 1.7))), options)
+    if rng.random() < 0.3:
+        reflection = cv2.addWeighted(reflection, 0.6, np.roll(reflection, rng.integers(-6, 7, 2), (0, 1)), 0.4, 0)
+    reflection = cv2.pow(reflection, rng.uniform(1, 2.5))
+    if rng.random() < 0.6:
+        reflection = reflection * _patches(rng, other, rng.uniform(1, 6), rng.uniform(-0.5, 1))
+    veil = rng.uniform(0, 0.25) * (rng.random() < 0.5)
+    strength = float(np.exp(rng.uniform(np.log(0.12), np.log(0.9))))
+    reflection = _per_colour(reflection * (1 - veil) + veil, strength * rng.uniform(0.88, 1.12, 3)).clip(0, 1)
+    dimmed = _per_colour(photo, rng.uniform(0.85, 1.03) * rng.uniform(0.98, 1.02, 3))
+    if rng.random() < 0.5:
+        return _screen(dimmed, reflection).clip(0, 1), photo
+    light = cv2.pow(dimmed, GAMMA) + cv2.pow(reflection, GAMMA / 1.5)  # light adds before the camera's curve
+    return cv2.pow(light, 1 / GAMMA).clip(0, 1), photo
+
+
+def clean(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> tuple[Pixels, Pixels]:
+    """No reflection, which teaches a network to leave such a picture alone."""
+    return photo, photo
+
+
+def vary(photo: Pixels, rng: Generator) -> Pixels:
+    """The photo with other colours, contrast and exposure."""
+    saturation = rng.uniform(0.5, 1.15)
+    mixing = saturation * np.eye(3) + (1 - saturation) / 3
+    if rng.random() < 0.25:
+        mixing = mixing[rng.permutation(3)]
+    mixing *= min(1.05, rng.uniform(0.55, 1.3)) * rng.uniform(0.94, 1.06, (3, 1))
+    return cv2.transform(cv2.pow(photo, rng.uniform(0.9, 1.35)), mixing.astype(np.float32)).clip(0, 1)
+
+
+BLENDS: dict[str, Blend] = {blend.__name__: blend for blend in (rdnet, sharp, ceilnet, glass, clean)}

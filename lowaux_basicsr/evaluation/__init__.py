@@ -1,0 +1,1 @@
+"""Scoring predictions: one evaluator for validation, `basicsr test` and `lowaux score`."""

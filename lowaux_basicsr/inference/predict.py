@@ -1,0 +1,29 @@
+"""One picture through a network, in true float32."""
+
+import torch
+
+from ..archs import Layers, Network
+from ..errors import UserError
+from ..pictures import Pixels, to_unit
+
+
+def as_batch(pixels: Pixels, network: Network) -> torch.Tensor:
+    return torch.tensor(to_unit(pixels), device=next(network.parameters()).device).permute(2, 0, 1)[None]
+
+
+def as_pixels(batch: torch.Tensor) -> Pixels:
+    return batch[0].permute(1, 2, 0).contiguous().cpu().numpy()
+
+
+def run(network: Network, batch: torch.Tensor, reflection: bool = False) -> Layers:
+    # Pictures vary in size, so cuDNN's search for algorithms would only cost time.
+    with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, benchmark=False, allow_tf32=False):
+        layers: Layers = network(batch, reflection=reflection)
+    if not all(layer.isfinite().all() for layer in layers[:2] if layer is not None):
+        raise UserError("The network's output is not finite. Its weights are damaged, or its training diverged.")
+    return layers
+
+
+def predict(network: Network, pixels: Pixels) -> Pixels:
+    """The transmission, unclamped."""
+    return as_pixels(run(network, as_batch(pixels, network)).transmission)

@@ -1,0 +1,17 @@
+"""The one reader and writer of pictures, for training, the benchmark and users' photos alike."""
+
+from .picture import FORMATS, Picture, Pixels, find_pictures, from_unit, to_unit
+from .reading import decode, read_picture
+from .writing import write_picture
+
+__all__ = [
+    "FORMATS",
+    "Picture",
+    "Pixels",
+    "decode",
+    "find_pictures",
+    "from_unit",
+    "read_picture",
+    "to_unit",
+    "write_picture",
+]

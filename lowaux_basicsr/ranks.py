@@ -1,0 +1,58 @@
+"""Sharing work between the processes of a run. Everything here also works in a lone process."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import torch.distributed as dist
+from tqdm import tqdm
+
+from .errors import UserError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def rank() -> int:
+    return dist.get_rank() if dist.is_initialized() else 0
+
+
+def world_size() -> int:
+    return dist.get_world_size() if dist.is_initialized() else 1
+
+
+def gather(work: Callable[[], Result]) -> list[Result]:
+    """Every rank's result of `work`. A `UserError` on one rank is raised on all, so that none is left waiting."""
+    if world_size() == 1:
+        return [work()]
+    outcome: Result | UserError
+    try:
+        outcome = work()
+    except UserError as error:
+        outcome = error
+    outcomes: list[Any] = [None] * world_size()
+    dist.all_gather_object(outcomes, outcome)
+    for outcome in outcomes:
+        if isinstance(outcome, UserError):
+            raise outcome
+    return outcomes
+
+
+def on_first_rank(work: Callable[[], Result]) -> Result:
+    """Run `work` on rank 0 while the others wait, and give all of them its result."""
+    results: list[Any] = gather(lambda: work() if rank() == 0 else None)
+    first: Result = results[0]
+    return first
+
+
+def sharded_map(work: Callable[[Item], Result], items: Sequence[Item], label: str, threads: int = 1) -> list[Result]:
+    """`work` of every item, in order, with the items dealt out over the ranks."""
+
+    def own_share() -> list[Result]:
+        share = items[rank() :: world_size()]
+        with ThreadPoolExecutor(threads) as pool:
+            results = pool.map(work, share) if threads > 1 else map(work, share)
+            return list(tqdm(results, label, len(share), leave=False, delay=1, disable=True if rank() else None))
+
+    shares = gather(own_share)
+    return [shares[index % len(shares)][index // len(shares)] for index in range(len(items))]

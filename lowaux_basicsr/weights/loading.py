@@ -1,0 +1,47 @@
+"""From weight files to a network that is ready to use."""
+
+import os
+from pathlib import Path
+
+import torch
+from pydantic import ValidationError
+
+from ..archs import NETWORKS, Network
+from ..errors import UserError
+from .fitting import check_fit
+from .recognition import Weights, combine
+
+EMBEDDED = Path(__file__).with_name("embedded.safetensors")
+
+
+def remedy_for(weights: Weights) -> str:
+    if weights.network == {"type": "RDNet"} and not any(key.startswith("rate_estimator.") for key in weights.state):
+        return "This layout has no rate estimator: give cls_model.pth beside it."
+    return "The file is incomplete, or belongs to another network. Copy or download it again."
+
+
+def build(weights: Weights, origin: str) -> Network:
+    """The network that `weights` describes, on the CPU and in evaluation mode. It uses their memory, not a copy."""
+    options = weights.network or {}
+    if (kind := str(options.get("type"))) not in NETWORKS:
+        raise UserError(f"{origin} holds a {kind} network, which this release lacks. Upgrade lowaux-basicsr.")
+    try:
+        with torch.device("meta"):
+            network = NETWORKS[kind](**options)
+    except ValidationError as error:
+        raise UserError(f"{origin} describes its network wrongly: {error}") from error
+    check_fit(network, weights.state, origin, remedy_for(weights))
+    stored = network.state_dict()
+    if any(buffer.is_meta and name not in stored for name, buffer in network.named_buffers()):
+        network = NETWORKS[kind](**options)  # some backbones compute tables that no file stores
+    network.load_state_dict({key: value.to(stored[key].dtype) for key, value in weights.state.items()}, assign=True)
+    return network.to(memory_format=torch.channels_last).eval().requires_grad_(False)  # type: ignore[call-overload]
+
+
+def load(*files: str | os.PathLike[str], device: str | torch.device = "cpu", compile: bool = False) -> Network:
+    """The network in a checkpoint and its companions, frozen and in evaluation mode. No file: the embedded model."""
+    paths = [Path(file).expanduser() for file in files] or [EMBEDDED]
+    network = build(combine(paths), " + ".join(map(str, paths))).to(device)
+    if compile:
+        network.compile()
+    return network

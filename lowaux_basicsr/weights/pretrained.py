@@ -1,0 +1,51 @@
+"""Weights from image classification: VGG19 and timm's backbones."""
+
+import re
+from pathlib import Path
+
+import timm
+from torch import nn
+from torchvision.models import VGG19_Weights
+
+from ..errors import UserError
+from .fitting import fill
+from .reading import State, read_file, tensors_of
+
+VGG19_URL = VGG19_Weights.IMAGENET1K_V1.url
+
+
+def vgg19_layers(state: State) -> State:
+    """VGG19's convolutions in a state, keyed `<layer>.weight`; empty if it has none."""
+    matches = (re.fullmatch(r"(?:.*vgg\.)?features\.(\d+\.(?:weight|bias))", key) for key in state)
+    return {match[1]: state[match[0]] for match in matches if match}
+
+
+def fill_vgg19(features: nn.Module, source: str | Path) -> None:
+    """`source` is a file, `download` or `random`. A file needs only the layers that `features` has."""
+    if source == "random":
+        return
+    remedy = f"Download {VGG19_URL} and name the file in train:loss:vgg19."
+    if isinstance(source, Path):
+        state = tensors_of(read_file(source))
+    else:
+        try:
+            state = dict(VGG19_Weights.IMAGENET1K_V1.get_state_dict(check_hash=True, weights_only=True))
+        except (OSError, RuntimeError) as error:
+            raise UserError(f"VGG19 could not be downloaded ({error}). {remedy}") from error
+    used = features.state_dict()
+    fill(features, {key: value for key, value in vgg19_layers(state).items() if key in used}, str(source), remedy)
+
+
+def timm_backbone(name: str, levels: tuple[int, ...], file: Path | None = None) -> State:
+    """A backbone's weights from timm's hub, or from a file that timm can read, keyed as our networks key them."""
+    overlay = {"state_dict": tensors_of(read_file(file))} if file else None
+    try:
+        model = timm.create_model(
+            name, pretrained=True, pretrained_cfg_overlay=overlay, features_only=True, out_indices=levels
+        )
+    except Exception as error:  # the hub's clients share no base class
+        raise UserError(
+            f"timm could not load {name} from {file or 'its hub'} ({str(error)[:300]}). "
+            "Name a file with this model's weights in path:pretrain_backbone."
+        ) from error
+    return {f"backbone.model.{key}": value for key, value in model.state_dict().items()}

@@ -1,0 +1,100 @@
+"""Getting the data out of a weight file without running any of its code."""
+
+import json
+import pickle
+import re
+import zipfile
+from collections import OrderedDict
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from torch import Tensor
+
+from ..errors import UserError
+
+State = dict[str, Tensor]
+#: Where trainers put the weights. Averaged weights come first, because they are the ones that were validated.
+CONTAINERS = ("params_ema", "params", "state_dict", "icnn", "weights", "weight", "model")
+DESCRIPTION_KEY = "lowaux"
+
+
+class _Inert:
+    """Stands in for every class and function that a pickle names, other than those that tensors need."""
+
+    def __init__(self, *_arguments: Any, **_keywords: Any) -> None: ...
+
+    def __call__(self, *_arguments: Any, **_keywords: Any) -> "_Inert":
+        return _Inert()
+
+    __setstate__ = __setitem__ = append = extend = add = __call__
+
+
+class _DataUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        # Fresh objects each time, since a pickle can set attributes on whatever it is given.
+        match module, name:
+            case "collections", "OrderedDict":
+                return OrderedDict
+            case "torch._utils", "_rebuild_tensor_v2":
+                return lambda storage, offset, size, stride, *_: torch._utils._rebuild_tensor(storage, offset, size, stride)
+            case "torch._utils", "_rebuild_parameter" | "_rebuild_parameter_with_state":
+                return lambda tensor, *_: tensor
+        return type("Inert", (_Inert,), {})
+
+
+_DATA_PICKLE = SimpleNamespace(
+    __name__="data_pickle", Unpickler=_DataUnpickler, load=lambda file, **options: _DataUnpickler(file, **options).load()
+)
+
+
+def _read_safetensors(path: Path) -> dict[str, Any]:
+    with safe_open(path, "pt") as file:
+        description = json.loads((file.metadata() or {}).get(DESCRIPTION_KEY, "{}"))
+        return {**description, "params": {key: file.get_tensor(key) for key in file.keys()}}  # noqa: SIM118
+
+
+def _read_pickle(path: Path, zipped: bool) -> Any:
+    if zipped:
+        with zipfile.ZipFile(path) as archive:
+            if any(name.endswith("/constants.pkl") for name in archive.namelist()):
+                raise ValueError("it is a TorchScript program")
+        return torch.load(path, "cpu", _DATA_PICKLE, weights_only=False, mmap=True)
+    return torch.load(path, "cpu", _DATA_PICKLE, weights_only=False)
+
+
+def read_file(path: Path) -> dict[str, Any]:
+    """The file's top-level dictionary. Tensors are mapped from disk, so those left unused cost no memory."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(9)
+    except OSError as error:
+        raise UserError(f"Cannot read the weights {path}: {error.strerror}. Check the path.") from error
+    try:
+        if start[8:] == b"{":
+            content = _read_safetensors(path)
+        elif start.startswith((b"PK", b"\x80")):
+            content = _read_pickle(path, zipped=start.startswith(b"PK"))
+        else:
+            raise ValueError("it is neither a torch nor a safetensors file")
+        if not isinstance(content, dict):
+            raise ValueError("it holds no dictionary of tensors")
+    except Exception as error:  # damaged files fail in as many ways as there are parsers
+        raise UserError(f"{path} is damaged or is no weight file ({error}). Copy or download it again.") from error
+    return content
+
+
+def tensors_of(content: dict[str, Any]) -> State:
+    """The weights in a file's content, without the prefixes that wrappers add."""
+    state = next((content[key] for key in CONTAINERS if isinstance(content.get(key), dict)), content)
+    return {
+        re.sub(r"(?:^|(?<=\.))(?:module\.|_orig_mod\.)+", "", key): value
+        for key, value in state.items()
+        if isinstance(key, str) and isinstance(value, Tensor)
+    }
+
+
+def below(state: State, prefix: str) -> State:
+    return {key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)}

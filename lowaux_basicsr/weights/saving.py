@@ -1,0 +1,48 @@
+"""Our own checkpoints. They describe themselves, so loading one needs no options file."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from ..archs import Network
+from ..errors import UserError
+from ..files import atomic
+from .reading import DESCRIPTION_KEY
+
+FORMAT_VERSION = 1
+
+
+def check_version(content: dict[str, Any], path: Path) -> None:
+    if content.get("format_version") != FORMAT_VERSION:
+        raise UserError(
+            f"{path} has format version {content.get('format_version')}, and this release reads {FORMAT_VERSION}. "
+            "Use the release of lowaux-basicsr that wrote it, or a later one."
+        )
+
+
+def save_versioned(path: Path, content: dict[str, Any]) -> None:
+    with atomic(path) as partial, partial.open("wb") as file:
+        try:
+            torch.save({"format_version": FORMAT_VERSION, **content}, file)
+        except RuntimeError as error:  # torch's writer hides a failed write behind its own complaint
+            raise error.__context__ if isinstance(error.__context__, OSError) else OSError(str(error)) from None
+
+
+def save_checkpoint(path: Path, network: Network, averaged: Network | None = None, **facts: Any) -> None:
+    """Weights go under BasicSR's keys. `facts` are plain values, such as the iteration."""
+    content = {"network": network.options.model_dump(mode="json"), "params": network.state_dict(), **facts}
+    save_versioned(path, content if averaged is None else {**content, "params_ema": averaged.state_dict()})
+
+
+def save_safetensors(path: Path, network: Network, half: bool = False, **facts: Any) -> None:
+    """For handing a model on. `half` stores matrices and kernels in 16 bits."""
+    description = {"format_version": FORMAT_VERSION, "network": network.options.model_dump(mode="json"), **facts}
+    state = {
+        key: (value.half() if half and value.squeeze().ndim > 1 else value).contiguous()
+        for key, value in network.state_dict().items()
+    }
+    with atomic(path) as partial:
+        partial.write_bytes(safetensors.torch.save(state, {DESCRIPTION_KEY: json.dumps(description)}))
