@@ -1,24 +1,27 @@
 """Reflection removal for BasicSR. Importing this package loads neither torch nor BasicSR."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .errors import UserError
+
 if TYPE_CHECKING:
+    from .host.registry import register
+    from .inference.cleaner import Cleaner
+    from .inference.folders import remove
     from .weights.loading import load
 
 __version__ = "0.1.0"
-__all__ = ["load", "register"]
-
-
-def register() -> None:
-    """Import BasicSR and add our networks, losses, datasets and model to its registries."""
-    from .host import registry
-
-    registry.register()
+__all__ = ["Cleaner", "UserError", "load", "register", "remove"]
+_HOMES = {
+    "Cleaner": ".inference.cleaner",
+    "load": ".weights.loading",
+    "register": ".host.registry",
+    "remove": ".inference.folders",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "load":
-        from .weights.loading import load
-
-        return load
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

@@ -1,7 +1,7 @@
 """What all networks share: one output type and one padding rule."""
 
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -17,12 +17,15 @@ class Layers(NamedTuple):
     reflection: Tensor | None = None
     earlier: tuple["Layers", ...] = ()
     """The estimates that led up to this one, oldest first, if they were asked for."""
+    correction: Tensor | None = None
+    """Where a network predicts them: coarse maps of three gains and three offsets that turn input into transmission."""
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Layers":
         return Layers(
             change(self.transmission),
             None if self.reflection is None else change(self.reflection),
             tuple(layers.map(change) for layers in self.earlier),
+            self.correction,
         )
 
 
@@ -35,8 +38,6 @@ class Network(nn.Module):
     """Children that start from pretrained weights, named by `path:pretrain_<part>`."""
     working_size: int | None = None
     """Set where the network itself shrinks its input, and so takes pictures of any size at a fixed cost."""
-    photo_size: ClassVar[int] = 416
-    """Otherwise, the short side to which larger photos are shrunk for it."""
     size_multiple: int = 32
 
     def forward(self, image: Tensor, *, reflection: bool = True, earlier: bool = False) -> Layers:
@@ -44,10 +45,13 @@ class Network(nn.Module):
         if image.ndim != 4 or image.shape[1] != 3 or not image.is_floating_point():
             raise ValueError(f"Expected float RGB of shape N×3×H×W, got {image.dtype} of shape {tuple(image.shape)}")
         height, width = image.shape[2:]
-        if self.working_size is None:
-            image = F.pad(image, (0, -width % self.size_multiple, 0, -height % self.size_multiple), mode="replicate")
-        layers = self.separate(image.contiguous(memory_format=torch.channels_last), reflection, earlier)
-        return layers.map(lambda layer: layer[..., :height, :width])
+        if self.working_size:
+            return self.separate(image, reflection, earlier)
+        multiple = self.size_multiple
+        right, bottom = ((side + multiple - 1) // multiple * multiple - side for side in (width, height))
+        padded = F.pad(image, (0, right, 0, bottom), mode="replicate").contiguous(memory_format=torch.channels_last)
+        layers = self.separate(padded, reflection, earlier)._replace(correction=None)  # its maps span the padding too
+        return layers.map(lambda layer: layer.narrow(2, 0, height).narrow(3, 0, width))
 
     def separate(self, image: Tensor, reflection: bool, earlier: bool) -> Layers:
         """The network proper, on a padded picture."""

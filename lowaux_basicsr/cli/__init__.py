@@ -1,4 +1,4 @@
-"""The program `lowaux`, also called `basicsr`. A command imports what it needs only when it runs, so help is instant."""
+"""The program `lowaux`, also called `basicsr`. A command imports its needs only when it runs, so help is instant."""
 
 import argparse
 import sys
@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import UserError
-from . import demo, options, pipelines, score
+from . import demo, export, options, pipelines, remove, score
 
-COMMANDS = (demo, pipelines, score, options)
+COMMANDS = (remove, demo, pipelines, score, export, options)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -18,7 +18,9 @@ def add_to(commands: Any) -> None:
         parser = commands.add_parser(name, help=summary, description=summary)
         add_options_file(parser)
         parser.add_argument("--auto_resume", action="store_true", help="go on from the run's newest checkpoint")
-        parser.add_argument("--launcher", choices=["none", "pytorch", "slurm"], default="none", help="torchrun needs none")
+        parser.add_argument(
+            "--launcher", choices=["none", "pytorch", "slurm"], default="none", help="torchrun needs none"
+        )
         parser.add_argument("--debug", action="store_true", help="log, save and validate every few iterations")
         parser.add_argument("--local_rank", "--local-rank", help=SUPPRESS)
         parser.set_defaults(run=partial(run, is_train=name == "train"))
@@ -33,4 +35,7 @@ def run(args: Namespace, is_train: bool) -> None:
 def run_file(path: Path, is_train: bool, overrides: list[str], auto_resume: bool = False) -> None:
     """As `basicsr train -opt path` or `basicsr test -opt path` would."""
     given = ["-opt", str(path), *(["--force_yml", *overrides] if overrides else [])]
-    run(Namespace(opt=path, force_yml=overrides, auto_resume=auto_resume, launcher="none", debug=False, given=given), is_train)
+    run(
+        Namespace(opt=path, force_yml=overrides, auto_resume=auto_resume, launcher="none", debug=False, given=given),
+        is_train,
+    )

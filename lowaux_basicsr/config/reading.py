@@ -81,7 +81,9 @@ def _read_file(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
     bases = own.pop("base", None) or []
     inherited: dict[str, Any] = {}
     for base in bases if isinstance(bases, list) else [bases]:
-        inherited = merge(inherited, _read_file(path.parent / Path(str(base)).expanduser(), (*children, path.resolve())))
+        inherited = merge(
+            inherited, _read_file(path.parent / Path(str(base)).expanduser(), (*children, path.resolve()))
+        )
     merged: dict[str, Any] = merge(inherited, own)
     return merged
 

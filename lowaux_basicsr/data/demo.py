@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
 from ..files import atomic, write_text
 from ..pictures import Picture, Pixels, decode, from_unit, to_unit, write_picture
 from .augment import View
-from .options import SynthesisSourceOptions
-from .synthesis import glass, vary
+from .synthesis import vary
 
 TRAINING_PHOTOS = ("astronaut.png", "coffee.png", "ihc.png", "retina.jpg", "camera.png", "brick.png", "grass.png")
 TEST_PHOTOS = {"cat": "chelsea.png", "rocket": "rocket.jpg"}
@@ -24,20 +24,20 @@ def _photo(name: str) -> Pixels:
 
 def _view(photos: Sequence[Pixels], rng: Generator) -> Pixels:
     view = View(SIDE, int(rng.integers(SIDE, 2 * SIDE)), rng.random() < 0.5, 0, False, (rng.random(), rng.random()))
-    return vary(to_unit(view.of(photos[rng.integers(len(photos))])), rng)
+    return vary(to_unit(view.of(photos[int(rng.integers(len(photos)))])), rng)
 
 
 def write_demo_data(folder: Path, seed: int = 0) -> None:
     """Pairs, photos and RRW-like scenes to train on; and two test sets, whose transmissions come from other photos."""
     rng, photos = np.random.default_rng(seed), [_photo(name) for name in TRAINING_PHOTOS]
-    options = SynthesisSourceOptions(type="synthesis", share=1, dataroot=folder)
     with atomic(folder) as root:
 
         def save(name: str, pixels: Pixels) -> None:
             write_picture(root / name, Picture(from_unit(pixels)))
 
         def through_glass(target: Pixels) -> Pixels:
-            return glass(target, _view(photos, rng), rng, options)[0]
+            reflection = rng.uniform(0.3, 0.7) * cv2.GaussianBlur(_view(photos, rng), (0, 0), rng.uniform(2, 5))
+            return target + reflection * (1 - target)
 
         sets = {"train/real": photos, "train/nature": photos}
         for name, scenery in (sets | {f"test/{name}": [_photo(file)] for name, file in TEST_PHOTOS.items()}).items():

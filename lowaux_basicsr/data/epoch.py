@@ -28,14 +28,18 @@ def apportion(total: int, shares: Sequence[float]) -> list[int]:
     return counts
 
 
-def plan_exactly(sources: Sequence[Plannable], shares: Sequence[float], size: int, rng: Generator) -> list[tuple[int, Pair]]:
+def plan_exactly(
+    sources: Sequence[Plannable], shares: Sequence[float], size: int, rng: Generator
+) -> list[tuple[int, Pair]]:
     """For each place in the epoch: the source's number and its item."""
     counts = apportion(size, shares)
     plan = [(index, item) for index, source in enumerate(sources) for item in source.draw(counts[index], rng)]
     return [plan[place] for place in rng.permutation(size)]
 
 
-def plan_randomly(sources: Sequence[Plannable], shares: Sequence[float], size: int, rng: Generator) -> list[tuple[int, Pair]]:
+def plan_randomly(
+    sources: Sequence[Plannable], shares: Sequence[float], size: int, rng: Generator
+) -> list[tuple[int, Pair]]:
     """The authors' way: a source and one of its items, drawn anew for each place."""
     offers = [source.round(rng) for source in sources]
     chosen = rng.choice(len(sources), size, p=np.divide(shares, sum(shares))).tolist()

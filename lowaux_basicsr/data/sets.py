@@ -84,7 +84,8 @@ class RRWDataset(EvaluationSet):
 
     def __init__(self, opt: Mapping[str, Any]) -> None:
         options = RRWSetOptions(**own_options(opt))
-        count, pairs = options.frames_per_scene, []
+        count = options.frames_per_scene
+        pairs: list[Pair] = []
         for frames in rrw.find_scenes(options.dataroot).splits[options.split]:
             usable = frames[max(0, min(RRW_LEAD_IN, len(frames) - count)) :]
             pairs += dict.fromkeys(usable[(2 * step + 1) * len(usable) // (2 * count)] for step in range(count))

@@ -44,7 +44,9 @@ class Catalogue:
 
     def __init__(self, signatures: Mapping[str, int]) -> None:
         self.names = list(signatures)
-        self.words = np.frombuffer(b"".join(value.to_bytes(32) for value in signatures.values()), np.uint64).reshape(-1, 4)
+        self.words = np.frombuffer(b"".join(value.to_bytes(32) for value in signatures.values()), np.uint64).reshape(
+            -1, 4
+        )
 
     def find(self, wanted: int) -> str | None:
         """The nearest entry that shows the same picture."""
@@ -57,7 +59,9 @@ def benchmark_signatures() -> dict[str, int]:
     """Of both sides of the benchmark's 600 pairs, so that they are recognised where they are not on disk."""
     with BENCHMARK_SIGNATURES.open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
-    return {f"{row['dataset']}/{row['image']} ({side})": int(row[side], 16) for row in rows for side in ("input", "target")}
+    return {
+        f"{row['dataset']}/{row['image']} ({side})": int(row[side], 16) for row in rows for side in ("input", "target")
+    }
 
 
 class Survey:
@@ -80,7 +84,9 @@ class Survey:
         results = sharded_map(examine, new, "Checking pictures", threads=min(8, os.cpu_count() or 1))
         if faults := [result for result in results if isinstance(result, UserError)]:
             raise UserError(listing(f"{len(faults)} pictures cannot be read:", faults))
-        self._seen |= {(s, center_crop): facts for s, facts in zip(new, results, strict=True) if isinstance(facts, Facts)}
+        self._seen |= {
+            (s, center_crop): facts for s, facts in zip(new, results, strict=True) if isinstance(facts, Facts)
+        }
         return {stored: self._seen[stored, center_crop] for stored in wanted}
 
     def pairs(self, pairs: list[Pair]) -> dict[Stored, Facts]:
@@ -95,5 +101,3 @@ def size_fault(pair: Pair, mixed: tuple[int, ...], target: tuple[int, ...]) -> s
     if mixed[:2] == target[:2]:
         return None
     return f"{pair.mixed} is {mixed[1]}×{mixed[0]}, but {pair.target} is {target[1]}×{target[0]}"
-
-

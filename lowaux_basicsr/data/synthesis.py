@@ -85,10 +85,10 @@ def glass(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> tup
     reflection = cv2.pow(reflection, rng.uniform(1, 2.5))
     if rng.random() < 0.6:
         reflection = reflection * _patches(rng, other, rng.uniform(1, 6), rng.uniform(-0.5, 1))
-    veil = rng.uniform(0, 0.25) * (rng.random() < 0.5)
-    strength = float(np.exp(rng.uniform(np.log(0.12), np.log(0.9))))
+    veil = rng.uniform(0, 0.35) * (rng.random() < 0.6)
+    strength = float(np.exp(rng.uniform(np.log(0.22), 0)))
     reflection = _per_colour(reflection * (1 - veil) + veil, strength * rng.uniform(0.88, 1.12, 3)).clip(0, 1)
-    dimmed = _per_colour(photo, rng.uniform(0.85, 1.03) * rng.uniform(0.98, 1.02, 3))
+    dimmed = _per_colour(photo, rng.uniform(0.85, 1.02) * rng.uniform(0.98, 1.02, 3))
     if rng.random() < 0.5:
         return _screen(dimmed, reflection).clip(0, 1), photo
     light = cv2.pow(dimmed, GAMMA) + cv2.pow(reflection, GAMMA / 1.5)  # light adds before the camera's curve
@@ -106,8 +106,9 @@ def vary(photo: Pixels, rng: Generator) -> Pixels:
     mixing = saturation * np.eye(3) + (1 - saturation) / 3
     if rng.random() < 0.25:
         mixing = mixing[rng.permutation(3)]
-    mixing *= min(1.05, rng.uniform(0.55, 1.3)) * rng.uniform(0.94, 1.06, (3, 1))
-    return cv2.transform(cv2.pow(photo, rng.uniform(0.9, 1.35)), mixing.astype(np.float32)).clip(0, 1)
+    mixing *= min(1.15, rng.uniform(0.7, 1.35)) * rng.uniform(0.94, 1.06, (3, 1))
+    toned = cv2.transform(cv2.pow(photo, float(np.exp(rng.uniform(-0.25, 0.2)))), mixing.astype(np.float32))
+    return toned.clip(0, 1)
 
 
 BLENDS: dict[str, Blend] = {blend.__name__: blend for blend in (rdnet, sharp, ceilnet, glass, clean)}

@@ -39,4 +39,6 @@ def evaluate(
             results.append(ImageResult(name, dataset.name, image, score(prediction, target)))
         return results
 
-    return [result for results in sharded_map(score_pair, range(len(dataset)), dataset.name, threads) for result in results]
+    return [
+        result for results in sharded_map(score_pair, range(len(dataset)), dataset.name, threads) for result in results
+    ]

@@ -28,7 +28,7 @@ def _planes(pixels: Pixels) -> list[Pixels]:
     """The channels as float32, from 0 to 255."""
     if pixels.dtype.kind == "f":
         return list(cv2.split(pixels.astype(np.float32, copy=False).clip(0, 1) * np.float32(255)))
-    return [np.divide(plane, np.iinfo(plane.dtype).max // 255, dtype=np.float32) for plane in cv2.split(pixels)]
+    return [np.divide(plane, np.iinfo(pixels.dtype).max // 255, dtype=np.float32) for plane in cv2.split(pixels)]
 
 
 def _decibels(mse: float) -> float:

@@ -76,5 +76,6 @@ def write_results(folder: Path, results: list[ImageResult], notes: Mapping[str, 
         for method, averages in summary.items()
     }
     write_json(
-        folder / "results.json", {**facts, "methods": methods, "images": [dict(zip(header, row, strict=True)) for row in images]}
+        folder / "results.json",
+        {**facts, "methods": methods, "images": [dict(zip(header, row, strict=True)) for row in images]},
     )

@@ -16,7 +16,9 @@ _STAND_INS = {
 
 def _import_basicsr() -> None:
     if find_spec("basicsr") is None:
-        raise UserError("Training and `basicsr test` need BasicSR 1.4.2. Install it with scripts/install.sh.")
+        raise UserError(
+            "Training and `basicsr test` need BasicSR 1.4.2. Add it with: python -m lowaux_basicsr.host.install"
+        )
     added = {old: importlib.import_module(new) for old, new in _STAND_INS.items() if old not in sys.modules}
     sys.modules.update(added)
     try:

@@ -47,7 +47,10 @@ def _archive(folder: Path) -> None:
     if folder.exists():
         stem = f"{folder}_archived_{get_time_str()}"
         names = (Path(f"{stem}_{number}" if number else stem) for number in itertools.count())
-        print(f"The earlier {folder} is now {folder.rename(next(name for name in names if not name.exists()))}", flush=True)
+        print(
+            f"The earlier {folder} is now {folder.rename(next(name for name in names if not name.exists()))}",
+            flush=True,
+        )
 
 
 def set_up(opt: dict[str, Any], resuming: bool, resolved: dict[str, Any], file_name: str) -> None:

@@ -45,7 +45,8 @@ class Batches(Dataset[dict[str, Any]]):
             return {"error": str(error)}
         # Stacking channels-last copies whole rows, and is the layout that the networks use.
         return {
-            key: torch.stack([sample[key].permute(1, 2, 0) for sample in samples]).permute(0, 3, 1, 2) for key in samples[0]
+            key: torch.stack([sample[key].permute(1, 2, 0) for sample in samples]).permute(0, 3, 1, 2)
+            for key in samples[0]
         }
 
 
@@ -57,7 +58,9 @@ def _start_worker(_number: int) -> None:
 
 def training_loader(training: Training) -> tuple[DataLoader[Any], CounterSampler]:
     options, total = training.dataset.options, training.trainer.options.total_iter
-    sampler = CounterSampler(options.effective_batch_size, options.epoch_size, training.iteration, total, rank(), world_size())
+    sampler = CounterSampler(
+        options.effective_batch_size, options.epoch_size, training.iteration, total, rank(), world_size()
+    )
     workers = min(options.num_worker_per_gpu, os.cpu_count() or 1)
     loader = DataLoader(
         Batches(training.dataset),

@@ -31,7 +31,9 @@ def run_folder(name: str, is_train: bool) -> Path:
 def host_options(options: dict[str, Any], is_train: bool, auto_resume: bool, device: torch.device) -> HostOptions:
     """Also seeds the random generators."""
     opt = HostOptions(copy.deepcopy(options))
-    opt.update(dist=dist.is_initialized(), rank=rank(), world_size=world_size(), is_train=is_train, auto_resume=auto_resume)
+    opt.update(
+        dist=dist.is_initialized(), rank=rank(), world_size=world_size(), is_train=is_train, auto_resume=auto_resume
+    )
     opt["num_gpu"] = int(device.type == "cuda")  # more would mean DataParallel, with a larger batch than was asked for
     if opt.get("manual_seed") is None:
         opt["manual_seed"] = on_first_rank(lambda: random.randint(1, 10000))

@@ -63,7 +63,9 @@ def _training_helpers(training: Training) -> Helpers:
     }
 
 
-def _prepare(options: Options, args: Namespace, is_train: bool, device: torch.device, notices: list[str]) -> tuple[HostOptions, Helpers]:
+def _prepare(
+    options: Options, args: Namespace, is_train: bool, device: torch.device, notices: list[str]
+) -> tuple[HostOptions, Helpers]:
     folder, plain = run_folder(options.name, is_train), options.model_dump(mode="json")
     plain["datasets"] = {key: block for key, block in plain["datasets"].items() if is_train or key.startswith("test")}
     if not is_train:
@@ -92,7 +94,10 @@ def run_pipeline(args: Namespace, is_train: bool) -> None:
     args.auto_resume |= int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)) > 0
     notices: list[str] = []
     with ExitStack() as stack:
-        num_gpu, port = (options.num_gpu if options else given.get("num_gpu", "auto")), given.get("dist_params", {}).get("port")
+        num_gpu, port = (
+            (options.num_gpu if options else given.get("num_gpu", "auto")),
+            given.get("dist_params", {}).get("port"),
+        )
         device = stack.enter_context(process_group(args.launcher, num_gpu, port))
         if options:
             opt, helpers = _prepare(options, args, is_train, device, notices)

@@ -1,5 +1,6 @@
 """One picture through a network, in true float32."""
 
+import numpy as np
 import torch
 
 from ..archs import Layers, Network
@@ -8,7 +9,9 @@ from ..pictures import Pixels, to_unit
 
 
 def as_batch(pixels: Pixels, network: Network) -> torch.Tensor:
-    return torch.tensor(to_unit(pixels), device=next(network.parameters()).device).permute(2, 0, 1)[None]
+    return torch.tensor(np.ascontiguousarray(to_unit(pixels)), device=next(network.parameters()).device).permute(
+        2, 0, 1
+    )[None]
 
 
 def as_pixels(batch: torch.Tensor) -> Pixels:

@@ -38,4 +38,6 @@ class Perceptual(nn.Module):
 
     def distance(self, pictures: Tensor, target_features: list[Tensor]) -> Tensor:
         triples = zip(self.taps.values(), self(pictures), target_features, strict=True)
-        return torch.stack([weight * (own - target).abs().mean(dtype=torch.float32) for weight, own, target in triples]).sum()
+        return torch.stack(
+            [weight * (own - target).abs().mean(dtype=torch.float32) for weight, own, target in triples]
+        ).sum()

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-LOG_MSE_FLOOR = 1e-4  # 40 dB: a picture that is already this good stops pulling
+LOG_MSE_FLOOR = 3e-4  # 35 dB: a picture that is already this good stops pulling
 
 
 def mse(error: Tensor) -> Tensor:

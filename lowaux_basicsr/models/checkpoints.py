@@ -41,10 +41,12 @@ class Checkpoints:
 
     def newest_whole(self) -> tuple[Path | None, list[str]]:
         """The newest state that loads, with a notice for each newer one that does not."""
-        faults = []
+        faults: list[str] = []
         for iteration in reversed(self.iterations()):
             try:
-                return Resume.read(self.state(iteration)).path, [f"Falling back to an older checkpoint: {f}" for f in faults]
+                return Resume.read(self.state(iteration)).path, [
+                    f"Falling back to an older checkpoint: {f}" for f in faults
+                ]
             except UserError as error:
                 faults.append(str(error))
         if faults:

@@ -39,7 +39,8 @@ def _require_files(options: Options, blocks: Mapping[str, Any]) -> None:
 
 def _open_sets(blocks: Iterable[SetOptions]) -> tuple[list[EvaluationSet], dict[str, dict[str, int]]]:
     """The sets, with every picture checked, and each set's named signatures."""
-    sets, signatures, survey = [], {}, Survey()
+    sets: list[EvaluationSet] = []
+    signatures, survey = {}, Survey()
     for block in blocks:
         dataset = DATASETS[block.type](block.model_dump())
         assert isinstance(dataset, EvaluationSet)
@@ -51,13 +52,17 @@ def _open_sets(blocks: Iterable[SetOptions]) -> tuple[list[EvaluationSet], dict[
 def _require_distinct_names(sets: list[EvaluationSet]) -> None:
     counts = Counter([MACRO, WEIGHTED, *(one.name for one in sets)])
     if repeated := [name for name, count in counts.items() if count > 1]:
-        raise UserError(f"The set name {repeated[0]} is taken. Give each set its own, other than {MACRO} and {WEIGHTED}.")
+        raise UserError(
+            f"The set name {repeated[0]} is taken. Give each set its own, other than {MACRO} and {WEIGHTED}."
+        )
 
 
 def require_divisible(batch: int, ranks: int) -> None:
     if batch % ranks:
         divisors = [count for count in range(1, batch + 1) if batch % count == 0]
-        nearest = [count for count in divisors if count < ranks][-1:] + [count for count in divisors if count > ranks][:1]
+        nearest = [count for count in divisors if count < ranks][-1:] + [count for count in divisors if count > ranks][
+            :1
+        ]
         raise UserError(
             f"{ranks} ranks cannot share a batch of {batch}. Start {' or '.join(map(str, nearest))}, "
             "or change datasets:train:effective_batch_size."
@@ -110,7 +115,9 @@ def prepare_training(
 ) -> Training:
     train, data, net = options.train, options.datasets.train, options.network_g
     if train is None or data is None or net is None:
-        raise UserError("Training needs the blocks train, datasets:train and network_g. Is this a file for `basicsr test`?")
+        raise UserError(
+            "Training needs the blocks train, datasets:train and network_g. Is this a file for `basicsr test`?"
+        )
     require_divisible(data.effective_batch_size, world_size())
     resume = _find_resume(options, folder, auto_resume, notices)
     needed: dict[str, Any] = {
@@ -167,7 +174,9 @@ def prepare_benchmark(options: Options, folder: Path, device: torch.device, noti
         name = checkpoint[0].stem
         wanted[f"{name} (pretrain_network_g)" if name in {INPUT, *wanted} else name] = MethodOptions(weights=checkpoint)
     if not wanted:
-        remedy = "There is no checkpoint to test. Name one with --force_yml path:pretrain_network_g=FILE, or under methods."
+        remedy = (
+            "There is no checkpoint to test. Name one with --force_yml path:pretrain_network_g=FILE, or under methods."
+        )
         raise UserError("\n".join([*notices, remedy]))
     sets, _ = _open_sets(blocks.values())
     _require_distinct_names(sets)

@@ -92,13 +92,16 @@ class Trainer:
             # Stochastic depth follows the samples' place in the run, so no generator's state needs saving.
             entropy = np.random.SeedSequence([self.seed, iteration, rank() * size + start])
             torch.manual_seed(int(entropy.generate_state(1)[0]))
-            part = {key: value[start : start + self.pass_size].to(self.device, non_blocking=True) for key, value in batch.items()}
+            part = {
+                key: value[start : start + self.pass_size].to(self.device, non_blocking=True)
+                for key, value in batch.items()
+            }
             more_to_come = start + self.pass_size < size
             with self.parallel.no_sync() if self.parallel and more_to_come else nullcontext():
                 with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
                     terms = self.loss(self._forward(part["lq"], earlier=True), part["lq"], part["gt"])
                 weight = len(part["lq"]) / size
-                (weight * sum(terms.values())).backward()
+                (weight * torch.stack(list(terms.values())).sum()).backward()
             for name, value in terms.items():
                 totals[name] += weight * value.detach()
         return totals
@@ -108,7 +111,9 @@ class Trainer:
         if self.averaged is None:
             return
         averages, currents = [], []
-        for ours, theirs in zip(*([*net.parameters(), *net.buffers()] for net in (self.averaged, self.network)), strict=True):
+        for ours, theirs in zip(
+            *([*net.parameters(), *net.buffers()] for net in (self.averaged, self.network)), strict=True
+        ):
             if theirs.is_floating_point():
                 averages.append(ours)
                 currents.append(theirs)

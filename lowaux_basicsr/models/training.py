@@ -59,7 +59,9 @@ class Training:
     def save(self, last: bool = False) -> None:
         def write() -> None:
             if self._saved_at != self.iteration:
-                self.checkpoints.save(self.iteration, self.epoch_of(self.iteration), self.trainer, selection=self.inherited)
+                self.checkpoints.save(
+                    self.iteration, self.epoch_of(self.iteration), self.trainer, selection=self.inherited
+                )
             if keep := self.options.logger.keep_checkpoints:
                 self.checkpoints.prune(self.iteration, keep)
             if last:

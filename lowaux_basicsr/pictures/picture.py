@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pillow_heif
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 from PIL import Image
 
 pillow_heif.register_heif_opener()
@@ -52,12 +52,11 @@ def to_unit(pixels: Pixels) -> Pixels:
     return unit
 
 
-def from_unit(pixels: Pixels, dtype: DTypeLike = np.uint8) -> Pixels:
+def from_unit(pixels: Pixels, dtype: Any = np.uint8) -> Pixels:
     """Clipped and rounded to nearest."""
-    whole = np.dtype(dtype)
     scaled = pixels.clip(0, 1)
-    scaled *= np.iinfo(whole).max
-    rounded: Pixels = np.rint(scaled, out=scaled).astype(whole)
+    scaled *= np.iinfo(dtype).max
+    rounded: Pixels = np.rint(scaled, out=scaled).astype(dtype)
     return rounded
 
 

@@ -86,7 +86,7 @@ def _decode(data: bytes, preview: int | None) -> Picture:
 
 
 def decode(data: bytes, origin: object, preview: int | None = None) -> Picture:
-    """`origin` names the picture in errors. With `preview`, a JPEG may come smaller, down to that many pixels a side."""
+    """`origin` names the picture in errors. With `preview`, a JPEG may come smaller, down to that side."""
     try:
         return _decode(data, preview)
     except Image.DecompressionBombError:

@@ -6,8 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import Image, TiffImagePlugin
-from PIL.ExifTags import IFD
+from PIL import Image
 from PIL.ExifTags import Base as Tag
 
 from ..errors import UserError
@@ -15,13 +14,14 @@ from ..files import atomic
 from .picture import FORMATS, Picture, Pixels, from_unit, to_unit
 
 QUALITY = 95
+_EXIF_HEADER = b"Exif\0\0"
 
 
 def _deep_png(path: Path, picture: Picture, samples: Pixels) -> None:
     order = {1: [0], 2: [0, 0, 0, 1], 3: [2, 1, 0], 4: [2, 1, 0, 3]}[samples.shape[2]]  # OpenCV has no grey with alpha
     blocks = {
         cv2.IMAGE_METADATA_ICCP: picture.icc_profile if samples.shape[2] != 2 else None,
-        cv2.IMAGE_METADATA_EXIF: picture.exif.tobytes().removeprefix(b"Exif\0\0") if picture.exif else None,
+        cv2.IMAGE_METADATA_EXIF: picture.exif.tobytes().removeprefix(_EXIF_HEADER) if picture.exif else None,
     }
     present = {kind: np.frombuffer(block, np.uint8) for kind, block in blocks.items() if block}
     written, data = cv2.imencodeWithMetadata(".png", samples[..., order], list(present), list(present.values()))
@@ -31,11 +31,10 @@ def _deep_png(path: Path, picture: Picture, samples: Pixels) -> None:
 
 
 def _tiff(path: Path, picture: Picture, samples: Pixels) -> None:
-    """One uncompressed strip behind Pillow's directory: Pillow itself saves neither 16-bit RGB nor, compressed, EXIF."""
+    """One uncompressed strip behind Pillow's directory: Pillow saves neither 16-bit RGB nor, compressed, EXIF."""
     height, width, channels = samples.shape
-    directory = TiffImagePlugin.ImageFileDirectory_v2()
-    for tag, value in picture.exif.items():
-        directory[tag] = picture.exif.get_ifd(tag) if tag in (IFD.Exif, IFD.GPSInfo) else value
+    directory = Image.Exif()  # an EXIF block is a TIFF file without pixels
+    directory.load(picture.exif.tobytes())
     layout: dict[int, Any] = {
         Tag.ImageWidth: width,
         Tag.ImageLength: height,
@@ -51,8 +50,10 @@ def _tiff(path: Path, picture: Picture, samples: Pixels) -> None:
     }
     directory.update({tag: value for tag, value in layout.items() if value is not None})
     with path.open("wb") as file:
-        directory.save(file)
-        file.write(np.ascontiguousarray(samples, samples.dtype.newbyteorder("<")).data)
+        file.write(directory.tobytes().removeprefix(_EXIF_HEADER))
+        file.write(
+            np.ascontiguousarray(samples, samples.dtype.newbyteorder("<" if directory.endian == "<" else ">")).data
+        )
 
 
 def _heif(path: Path, picture: Picture, samples: Pixels) -> None:
@@ -69,7 +70,12 @@ def _metadata(picture: Picture) -> dict[str, Any]:
 def _with_pillow(path: Path, picture: Picture, samples: Pixels, kind: str) -> None:
     settings: dict[str, dict[str, Any]] = {
         "JPEG": {"quality": QUALITY, "subsampling": 0},
-        "WEBP": {"quality": QUALITY if picture.lossy else 20, "lossless": not picture.lossy, "exact": True, "method": 2},
+        "WEBP": {
+            "quality": QUALITY if picture.lossy else 20,
+            "lossless": not picture.lossy,
+            "exact": True,
+            "method": 2,
+        },
         "PNG": {"compress_level": 1},
     }
     if samples.itemsize == 2:

@@ -35,7 +35,7 @@ def build(weights: Weights, origin: str) -> Network:
     if any(buffer.is_meta and name not in stored for name, buffer in network.named_buffers()):
         network = NETWORKS[kind](**options)  # some backbones compute tables that no file stores
     network.load_state_dict({key: value.to(stored[key].dtype) for key, value in weights.state.items()}, assign=True)
-    return network.to(memory_format=torch.channels_last).eval().requires_grad_(False)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last).eval().requires_grad_(False)
 
 
 def load(*files: str | os.PathLike[str], device: str | torch.device = "cpu", compile: bool = False) -> Network:

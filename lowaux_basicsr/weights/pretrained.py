@@ -1,6 +1,8 @@
 """Weights from image classification: VGG19 and timm's backbones."""
 
+import logging
 import re
+import sys
 from pathlib import Path
 
 import timm
@@ -36,10 +38,22 @@ def fill_vgg19(features: nn.Module, source: str | Path) -> None:
     fill(features, {key: value for key, value in vgg19_layers(state).items() if key in used}, str(source), remedy)
 
 
+def _require_whole(name: str, state: State) -> None:
+    """timm leaves random whatever a feature extractor's file lacks."""
+    model = timm.create_model(name, num_classes=0)
+    if translate := getattr(sys.modules[type(model).__module__], "checkpoint_filter_fn", None):
+        state = translate(dict(state), model)
+    if missing := model.load_state_dict(state, strict=False).missing_keys:
+        raise ValueError(f"{len(missing)} tensors are missing, such as {missing[0]}")
+
+
 def timm_backbone(name: str, levels: tuple[int, ...], file: Path | None = None) -> State:
     """A backbone's weights from timm's hub, or from a file that timm can read, keyed as our networks key them."""
     overlay = {"state_dict": tensors_of(read_file(file))} if file else None
+    logging.getLogger("timm").setLevel(logging.ERROR)  # it warns of the classifier that a backbone leaves out
     try:
+        if overlay:
+            _require_whole(name, overlay["state_dict"])
         model = timm.create_model(
             name, pretrained=True, pretrained_cfg_overlay=overlay, features_only=True, out_indices=levels
         )

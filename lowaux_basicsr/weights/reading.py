@@ -39,14 +39,18 @@ class _DataUnpickler(pickle.Unpickler):
             case "collections", "OrderedDict":
                 return OrderedDict
             case "torch._utils", "_rebuild_tensor_v2":
-                return lambda storage, offset, size, stride, *_: torch._utils._rebuild_tensor(storage, offset, size, stride)
+                return lambda storage, offset, size, stride, *_: torch._utils._rebuild_tensor(
+                    storage, offset, size, stride
+                )
             case "torch._utils", "_rebuild_parameter" | "_rebuild_parameter_with_state":
                 return lambda tensor, *_: tensor
         return type("Inert", (_Inert,), {})
 
 
 _DATA_PICKLE = SimpleNamespace(
-    __name__="data_pickle", Unpickler=_DataUnpickler, load=lambda file, **options: _DataUnpickler(file, **options).load()
+    __name__="data_pickle",
+    Unpickler=_DataUnpickler,
+    load=lambda file, **options: _DataUnpickler(file, **options).load(),
 )
 
 

@@ -17,14 +17,17 @@ from .recognition import combine, recognise
 def _part_state(network: Network, part: str, source: str | Path) -> State:
     if isinstance(network, RDNet) and part == "backbone" and network.options.backbone != PUBLISHED_BACKBONE:
         file = source if isinstance(source, Path) else None
-        return timm_backbone(network.options.backbone, network.options.backbone_levels, file)
+        state = timm_backbone(network.options.backbone, network.options.backbone_levels, file)
+        return {key: state[key] for key in network.backbone.state_dict(prefix="backbone.")}
     if not isinstance(source, Path):
         raise UserError(f"timm has no weights for this {part}. Name the released file in path:pretrain_{part}.")
     weights = recognise(source)
     return weights.state if weights else {}
 
 
-def initialise(network: Network, checkpoint: Sequence[Path], parts: Mapping[str, str | Path | None]) -> dict[str, Any] | None:
+def initialise(
+    network: Network, checkpoint: Sequence[Path], parts: Mapping[str, str | Path | None]
+) -> dict[str, Any] | None:
     """Load a checkpoint, and the pretrained parts that it lacks from `parts`: a file, `timm` or `random` each.
 
     Returns the checkpoint's selection.

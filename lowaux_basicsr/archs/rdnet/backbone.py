@@ -5,11 +5,16 @@ from typing import Any
 
 import timm
 from timm.layers import LayerNorm2d
+from timm.models.efficientnet import EfficientNetFeatures
+from timm.models.mobilenetv3 import MobileNetV3Features
 from torch import Tensor, nn
 
 from ...errors import UserError
 from ..blocks import Normalize
 from .options import PUBLISHED_BACKBONE, RDNetOptions
+
+#: Feature extractors that keep, and run, the stages past the last level asked for.
+_UNTRIMMED: set[type] = {EfficientNetFeatures, MobileNetV3Features}
 
 
 class FocalBackbone(nn.Module):
@@ -46,15 +51,20 @@ class TimmBackbone(nn.Module):
     def __init__(self, name: str, levels: tuple[int, ...], drop_path: float | None) -> None:
         super().__init__()
         try:
-            self.model: Any = timm.create_model(name, features_only=True, out_indices=levels, drop_path_rate=drop_path)
-            self.strides = tuple(self.model.feature_info.reduction())
+            model: Any = timm.create_model(name, features_only=True, out_indices=levels, drop_path_rate=drop_path)
+            self.strides = tuple(model.feature_info.reduction())
         except (RuntimeError, AssertionError, IndexError, TypeError) as error:
             raise UserError(f"timm cannot give levels {levels} of {name}: {error}. Choose another backbone.") from error
         if any(coarse != 2 * fine for fine, coarse in pairwise(self.strides)):
-            raise UserError(f"Levels {levels} of {name} have strides {self.strides}; set backbone_levels so they double.")
-        widths = self.model.feature_info.channels()
+            raise UserError(
+                f"Levels {levels} of {name} have strides {self.strides}; set backbone_levels so they double."
+            )
+        if type(model) in _UNTRIMMED:
+            model.blocks = model.blocks[: model.feature_info.get_dicts()[-1]["stage"]]
+        self.model: Any = model
+        widths = model.feature_info.channels()
         self.widths: list[int] = [widths[0], *widths]
-        self.normalize = Normalize(self.model.pretrained_cfg["mean"], self.model.pretrained_cfg["std"])
+        self.normalize = Normalize(model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
 
     def enable_checkpointing(self) -> None:
         self.model.set_grad_checkpointing()

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import torch
 import torch.nn.functional as F
 from timm.layers import LayerNorm2d
 from torch import Tensor, nn
@@ -28,8 +29,8 @@ class ResidualHead(nn.Conv2d):
         super().__init__(width, 3 * stride**2, 1)
         self.enlargement = stride
 
-    def correct(self, image: Tensor, decoded: Tensor) -> Tensor:
-        return image - F.pixel_shuffle(self(decoded), self.enlargement)
+    def correct(self, image: Tensor, decoded: Tensor) -> tuple[Tensor, None]:
+        return image - F.pixel_shuffle(self(decoded), self.enlargement), None
 
 
 class AffineHead(nn.Conv2d):
@@ -43,9 +44,11 @@ class AffineHead(nn.Conv2d):
         for parameter in self.parameters():
             nn.init.zeros_(parameter)
 
-    def correct(self, image: Tensor, decoded: Tensor) -> Tensor:
-        gain, offset = F.interpolate(self(decoded).float(), image.shape[2:], mode="bilinear").chunk(2, dim=1)
-        return (self.start_gain + gain) * image + offset
+    def correct(self, image: Tensor, decoded: Tensor) -> tuple[Tensor, Tensor]:
+        gain, offset = self(decoded).float().chunk(2, dim=1)
+        maps = torch.cat([self.start_gain + gain, offset], dim=1)
+        gain, offset = F.interpolate(maps, image.shape[2:], mode="bilinear").chunk(2, dim=1)
+        return gain * image + offset, maps
 
 
 class Decoder(nn.Module):
@@ -58,7 +61,8 @@ class Decoder(nn.Module):
         width = options.widths[0]
         self.head = AffineHead(width, float(transmission)) if options.head == "affine" else ResidualHead(width, stride)
 
-    def forward(self, image: Tensor, levels: list[Tensor]) -> Tensor:
+    def forward(self, image: Tensor, levels: list[Tensor]) -> tuple[Tensor, Tensor | None]:
+        """The layer, and the maps that made it if the head has any."""
         decoded = levels[-1]
         for stage, level in zip(self.stages, reversed(levels[:-1]), strict=True):
             decoded = stage(decoded, level)

@@ -52,15 +52,16 @@ class RDNet(Network):
         for column in self.columns:
             levels = self._run(column, stem, levels)
             if earlier or column is self.columns[-1]:
-                transmission = self._run(self.transmission_decoder, image, levels)
-                reflected = self._run(self.reflection_decoder, image, levels) if reflection else None
-                estimates.append(Layers(transmission, reflected))
+                transmission, correction = self._run(self.transmission_decoder, image, levels)
+                reflected = self._run(self.reflection_decoder, image, levels)[0] if reflection else None
+                estimates.append(Layers(transmission, reflected, correction=correction))
         return estimates[-1]._replace(earlier=tuple(estimates[:-1]))
 
     def _extract(self, image: Tensor) -> tuple[Tensor, list[Tensor]]:
         """The prompted stem and the four levels."""
         if self.working_size:
             image = F.interpolate(image, (self.working_size,) * 2, mode="bilinear", antialias=True)
+            image = image.contiguous(memory_format=torch.channels_last)
         maps = self.backbone(image)
         shared = self.options.rate_estimator == "shared"
         rate = self.rate_head(maps[-1].mean((2, 3))) if shared else self.rate_estimator(image)

@@ -15,8 +15,9 @@ class RateEstimator(nn.Module):
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.model: Any = timm.create_model(name, num_classes=0)
-        self.head = nn.Linear(self.model.head_hidden_size, RATE_VALUES)
+        model: Any = timm.create_model(name, num_classes=0)
+        self.model = model
+        self.head = nn.Linear(model.head_hidden_size, RATE_VALUES)
         self.requires_grad_(False).eval()
 
     def train(self, mode: bool = True) -> Self:

@@ -1,0 +1,58 @@
+"""ONNX with free batch, height and width, checked against torch before it gets its name."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import torch
+from torch import Tensor, nn
+
+from ..archs import Network
+from ..errors import UserError
+from ..files import atomic
+
+TOLERANCE = 1e-3  # a quarter of an 8-bit step
+CHECKED_SIZES = ((1, 3, 75, 131), (2, 3, 256, 160))
+
+
+class _Exported(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        return tuple(layer for layer in self.network(image)[:2] if layer is not None)
+
+
+def export(network: Network, path: Path) -> float:
+    """Returns the largest difference from torch, at sizes other than the traced one."""
+    model, example = _Exported(network).eval(), torch.rand(2, 3, 200, 280)
+    names = ["transmission", "reflection"][: len(model(example[:1, :, :64, :64]))]
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with atomic(path) as partial, warnings.catch_warnings(action="ignore"):
+        axes = {0: "batch", 2: "height", 3: "width"}
+        try:
+            program = torch.onnx.export(
+                model,
+                (example,),
+                input_names=["image"],
+                output_names=names,
+                dynamic_shapes=[axes],
+                dynamo=True,
+                verbose=False,
+            )
+        except torch.onnx.OnnxExporterError as error:
+            raise UserError(f"This network cannot be exported with a free size: {error.__cause__}") from error
+        assert program
+        program.save(partial, external_data=False)
+        session = onnxruntime.InferenceSession(partial, providers=["CPUExecutionProvider"])
+        differences = []
+        for size in CHECKED_SIZES:
+            image = torch.rand(size, generator=torch.Generator().manual_seed(0))
+            for theirs, ours in zip(session.run(None, {"image": image.numpy()}), model(image), strict=True):
+                differences.append(np.abs(theirs - ours.numpy()).max())
+        if not (worst := float(np.max(differences))) <= TOLERANCE:
+            raise UserError(f"ONNX Runtime differs from torch by {worst:.1e}, so {path} was not written.")
+    return worst

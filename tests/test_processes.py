@@ -1,0 +1,122 @@
+"""Real processes: several ranks, signals and kills."""
+
+import json
+import os
+import resource
+import signal
+import socket
+from pathlib import Path
+
+import pytest
+import torch
+from support import ROOT, assert_same_weights, finish, saved_weights, start, start_python
+
+from lowaux_basicsr import UserError
+from lowaux_basicsr.host.launch import all_gpus_hint
+from lowaux_basicsr.models.preflight import require_divisible
+
+LONG = ["train:total_iter=40", "val:val_freq=10", "datasets:train:num_worker_per_gpu=1"]
+
+
+def wait_for(process, words):
+    seen = ""
+    for line in process.stdout:
+        seen += line
+        if words in line:
+            return
+    raise AssertionError(seen)
+
+
+def children(process):
+    tasks = Path(f"/proc/{process.pid}/task")
+    return [int(pid) for task in tasks.iterdir() for pid in (task / "children").read_text().split()]
+
+
+def test_the_users_command_runs_the_checkouts_code_in_one_process(recipe):
+    output = finish(start_python("-m", "torch.distributed.run", ROOT / "lowaux_basicsr/train.py", "-opt", recipe))
+    assert "over 1 rank(s)" in output
+    assert saved_weights("tiny")["iter"] == 8
+
+
+def test_kills_and_signals_lose_nothing(train, recipe):
+    train(*LONG, "name=whole")
+    command = ["train", "-opt", recipe, "--auto_resume", "--force_yml", *LONG]
+    for number, words in [(signal.SIGKILL, "Saving models"), (signal.SIGINT, "l_total"), (signal.SIGTERM, "l_total")]:
+        process = start(*command, start_new_session=True)
+        wait_for(process, words)
+        if number == signal.SIGKILL:  # in the second save, so that there is one to resume from
+            wait_for(process, words)
+        elif number == signal.SIGINT:
+            process.send_signal(signal.SIGSTOP)
+            assert "Another run is using" in train(*LONG, code=1)
+            process.send_signal(signal.SIGCONT)
+        os.killpg(process.pid, number)
+        output = finish(process, code=None)
+        assert "Traceback" not in output
+        assert number == signal.SIGKILL or f"Stopped by {number.name}" in output
+    assert "Resuming training" in train(*LONG, flags=["--auto_resume"])
+    for label in ("latest", "best"):
+        assert_same_weights(saved_weights("tiny", label), saved_weights("whole", label))
+    assert not list(Path("experiments/tiny/models").glob(".*"))
+
+
+def test_a_failed_save_ends_the_run_with_the_last_checkpoint_intact(train, recipe):
+    train("train:total_iter=2")
+    before = saved_weights("tiny", 2)
+
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    output = finish(start("train", "-opt", recipe, "--auto_resume", preexec_fn=no_room), code=1)
+    assert "Cannot write" in output and "Traceback" not in output
+    assert sorted(os.listdir("experiments/tiny/models")) == ["net_g_2.pth", "net_g_best.pth", "net_g_latest.pth"]
+    assert_same_weights(saved_weights("tiny", 2), before)
+
+
+def test_two_nodes_equal_two_ranks_and_a_dying_rank_ends_both_and_resumes(recipe):
+    changes = ["--force_yml", *LONG, "network_g:checkpointing=true", "datasets:train:batch_size_per_gpu=1"]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launcher = ["-m", "torch.distributed.run", "--nnodes=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    script = [ROOT / "lowaux_basicsr/train.py", "-opt", recipe, *changes, "name=nodes"]
+    for node in [start_python(*launcher, f"--node-rank={number}", *script) for number in range(2)]:
+        finish(node)
+
+    process = start("train", "-opt", recipe, *changes, ranks=2)
+    wait_for(process, "Validation at iteration 10")
+    os.kill(children(process)[-1], signal.SIGKILL)
+    finish(process, code=None)
+    assert "Resuming training" in finish(start("train", "-opt", recipe, "--auto_resume", *changes, ranks=2))
+    assert_same_weights(saved_weights("tiny"), saved_weights("nodes"))
+    assert not list(Path("experiments").glob("*archived*"))
+
+
+def test_a_resume_on_more_ranks_sees_the_same_samples(train, recipe):
+    changes = ["network_g:backbone=test_convnext", "train:scheduler:type=ConstantLR", "train:optim_g:betas=[0.9,0.9]"]
+    train(*changes, "name=whole")
+    train(*changes, "train:total_iter=4")
+    finish(start("train", "-opt", recipe, "--auto_resume", "--force_yml", *changes, ranks=2))
+    torch.testing.assert_close(saved_weights("tiny")["params"], saved_weights("whole")["params"], rtol=0, atol=1e-5)
+
+
+def test_the_benchmark_is_the_same_on_three_ranks(lowaux, recipe, checkpoint):
+    arguments = ["test", "-opt", recipe, "--force_yml", f"path:pretrain_network_g={checkpoint}"]
+    lowaux(*arguments, "name=one")
+    finish(start(*arguments, "name=three", ranks=3))
+    one, three = (json.loads(Path(f"results/{name}/results.json").read_text())["images"] for name in ("one", "three"))
+    assert one == three and len(one) == 64
+
+
+def test_rank_counts_that_do_not_divide_the_batch():
+    with pytest.raises(UserError, match="Start 2 or 4"):
+        require_divisible(8, 3)
+    with pytest.raises(UserError, match="Start 8,"):
+        require_divisible(8, 16)
+
+
+def test_the_line_for_all_gpus():
+    hint = all_gpus_hint(4, 8, "lowaux_basicsr/train.py", ["-opt", "my options.yml"])
+    assert hint.endswith(
+        "python -m torch.distributed.run --nproc-per-node=4 lowaux_basicsr/train.py -opt 'my options.yml'"
+    )
+    assert "--nproc-per-node=4 " in all_gpus_hint(6, 8, "train.py", [])

@@ -1,0 +1,85 @@
+import os
+import pickle
+from pathlib import Path
+
+import pytest
+import timm
+import torch
+from support import TINY, assert_matches
+
+from lowaux_basicsr import UserError, load
+from lowaux_basicsr.archs import RDNet
+from lowaux_basicsr.weights.saving import save_safetensors
+from lowaux_basicsr.weights.starting import initialise
+
+
+class MakesAFolder:
+    def __reduce__(self):
+        return os.mkdir, ("ran",)
+
+
+def rewrite(path, change, **options):
+    content = torch.load(path, weights_only=True)
+    change(content)
+    torch.save(content, path, **options)
+
+
+def test_checkpoints_describe_themselves(checkpoint):
+    torch.manual_seed(0)
+    original, image = RDNet(**TINY).eval(), torch.rand(1, 3, 33, 47)
+    save_safetensors(Path("any name.bin"), original)
+    for file in (checkpoint, "any name.bin"):
+        network = load(file)
+        assert not network.training
+        assert_matches(network(image).transmission, original(image).transmission, 1e-6)
+
+
+def test_averaged_weights_are_preferred(checkpoint):
+    rewrite(checkpoint, lambda c: c.update(params_ema={key: value * 0 for key, value in c["params"].items()}))
+    assert not load(checkpoint).prompt[0].weight.any()
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_checkpoints_code_is_not_run(checkpoint, zipped):
+    extras = {"hook": MakesAFolder(), "others": [Path("a"), range(3), {1, 2}]}
+    rewrite(checkpoint, lambda content: content.update(extras), _use_new_zipfile_serialization=zipped)
+    assert load(checkpoint).options.columns == 2
+    Path("bare.pth").write_bytes(pickle.dumps(MakesAFolder()))
+    with pytest.raises(UserError, match="no weight file"):
+        load("bare.pth")
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda content: content["params"].pop("prompt.0.bias"), r"1 tensors missing, such as prompt\.0\.bias"),
+        (lambda content: content["params"].update(extra=torch.zeros(1)), "not in the network"),
+        (lambda content: content["network"].update(widths=[6, 8, 8, 8]), "of another shape"),
+        (lambda content: content["network"].update(backbone="hf-hub:some/resnet18"), "timm has no model"),
+        (lambda content: content["network"].update(type="Future"), "Upgrade"),
+        (lambda content: content.update(format_version=2), "format version 2"),
+        (lambda content: content.pop("network"), "no network that we know"),
+    ],
+)
+def test_wrong_checkpoints_are_refused(checkpoint, change, message):
+    rewrite(checkpoint, change)
+    with pytest.raises(UserError, match=message):
+        load(checkpoint)
+
+
+@pytest.mark.parametrize("cut", [lambda data: data[:-100], lambda _: b"", lambda _: b"<html>Quota exceeded</html>"])
+def test_damaged_files_are_named(checkpoint, cut):
+    checkpoint.write_bytes(cut(checkpoint.read_bytes()))
+    with pytest.raises(UserError, match=r"tiny\.pth is damaged"):
+        load(checkpoint)
+
+
+def test_a_timm_backbone_comes_from_a_file():
+    classifier, network = timm.create_model(TINY["backbone"]), RDNet(**TINY)
+    torch.save(classifier.state_dict(), "backbone.pth")
+    initialise(network, [], {"backbone": Path("backbone.pth")})
+    assert torch.equal(network.backbone.model.conv_stem.weight, classifier.conv_stem.weight)
+    torch.save({"conv_stem.weight": classifier.conv_stem.weight}, "part.pth")
+    with pytest.raises(UserError, match="tensors are missing"):
+        initialise(network, [], {"backbone": Path("part.pth")})
