@@ -4,7 +4,7 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 
 class StrictOptions(BaseModel):
@@ -29,6 +29,8 @@ def _folder_name(name: str) -> str:
     return name
 
 
+Count = Annotated[int, Field(ge=1, le=64)]
+Width = Annotated[int, Field(ge=2, le=8192, multiple_of=2)]
 FolderName = Annotated[str, AfterValidator(_folder_name)]
 #: A file or folder to read. All are looked for before a run starts.
 InputPath = Annotated[Path, AfterValidator(lambda path: Path(expanduser(path)))]

@@ -41,11 +41,11 @@ def golden_tensor(key, shape, gain):
     return torch.from_numpy(z.astype(np.float32))
 
 
-def golden_state(name):
+def golden_state(name, gain=None, only=""):
     """A network's weights under its authors' keys."""
-    gain, state = float(golden(name)["gain"]), {}
+    gain, state = gain or float(golden(name)["gain"]), {}
     with (GOLDEN / f"{name}.keys.tsv").open() as file:
-        for row in csv.DictReader(file, delimiter="\t"):
+        for row in (row for row in csv.DictReader(file, delimiter="\t") if row["key"].startswith(only)):
             shape = tuple(map(int, row["shape"].split("x")))
             floating = "float" in row["dtype"]
             key = row["key"].replace("seq_r", "seq_l")

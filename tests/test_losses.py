@@ -54,7 +54,7 @@ def test_targets_are_resized_to_smaller_outputs():
 
 def test_the_targets_features_are_computed_once():
     loss, calls = LowAuxLoss(vgg19="random"), []
-    loss.vgg.register_forward_hook(lambda *_: calls.append(1))
+    loss.perceptual.vgg19.register_forward_hook(lambda *_: calls.append(1))
     terms(loss)
     assert len(calls) == 4 + 1
 

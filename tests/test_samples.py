@@ -58,7 +58,7 @@ def blend(name, first, second, seed, **options):
 
 def test_rdnet_synthesis_follows_its_model():
     mixed, targets = (
-        np.array(side)[:, 0, 0] for side in zip(*(blend("rdnet", 0.4, 0.3, s) for s in range(1500)), strict=True)
+        np.array(side)[:, 0, 0] for side in zip(*(blend("rdnet", 0.4, 0.3, s)[:2] for s in range(1500)), strict=True)
     )
     for gains, (mean, _, least, most) in zip(targets.T / 0.4, RDNET_GAINS, strict=True):
         assert least <= gains.min() < gains.max() <= most

@@ -15,17 +15,22 @@ class Layers(NamedTuple):
 
     transmission: Tensor
     reflection: Tensor | None = None
+    residual: Tensor | None = None
+    """What of the input neither layer explains."""
+    smaller: tuple[Tensor, ...] = ()
+    """Side outputs of the transmission at lower resolutions, for training."""
     earlier: tuple["Layers", ...] = ()
     """The estimates that led up to this one, oldest first, if they were asked for."""
     correction: Tensor | None = None
     """Where a network predicts them: coarse maps of three gains and three offsets that turn input into transmission."""
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Layers":
-        return Layers(
-            change(self.transmission),
-            None if self.reflection is None else change(self.reflection),
-            tuple(layers.map(change) for layers in self.earlier),
-            self.correction,
+        """Change every layer that has the input's size."""
+        return self._replace(
+            transmission=change(self.transmission),
+            reflection=None if self.reflection is None else change(self.reflection),
+            residual=None if self.residual is None else change(self.residual),
+            earlier=tuple(layers.map(change) for layers in self.earlier),
         )
 
 
@@ -39,6 +44,8 @@ class Network(nn.Module):
     working_size: int | None = None
     """Set where the network itself shrinks its input, and so takes pictures of any size at a fixed cost."""
     size_multiple: int = 32
+    smallest_side: int = 1
+    has_reflection: bool = True
 
     def forward(self, image: Tensor, *, reflection: bool = True, earlier: bool = False) -> Layers:
         """`reflection=False` skips work that only the reflection needs; `earlier=True` is for training."""
@@ -48,7 +55,10 @@ class Network(nn.Module):
         if self.working_size:
             return self.separate(image, reflection, earlier)
         multiple = self.size_multiple
-        right, bottom = ((side + multiple - 1) // multiple * multiple - side for side in (width, height))
+        right, bottom = (
+            torch.sym_max(self.smallest_side, (side + multiple - 1) // multiple * multiple) - side
+            for side in (width, height)
+        )
         padded = F.pad(image, (0, right, 0, bottom), mode="replicate").contiguous(memory_format=torch.channels_last)
         layers = self.separate(padded, reflection, earlier)._replace(correction=None)  # its maps span the padding too
         return layers.map(lambda layer: layer.narrow(2, 0, height).narrow(3, 0, width))

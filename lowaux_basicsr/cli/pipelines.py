@@ -8,6 +8,10 @@ from typing import Any
 
 def add_options_file(parser: ArgumentParser) -> None:
     parser.add_argument("-opt", "--opt", type=Path, required=True, metavar="FILE", help="the options file")
+    add_overrides(parser)
+
+
+def add_overrides(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--force_yml", nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="such as train:total_iter=100"
     )

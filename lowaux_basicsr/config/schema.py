@@ -57,6 +57,8 @@ class PathOptions(StrictOptions):
     """Where no checkpoint has the backbone: a file, `timm` for timm's download, or `random`."""
     pretrain_rate_estimator: Literal["random"] | InputPath | None = None
     """Likewise for RDNet's rate estimator."""
+    pretrain_vgg19: Literal["download", "random"] | InputPath | None = None
+    """Likewise for the VGG19 inside ERRNet and DSRNet."""
     resume_state: InputPath | None = None
     """A training state to go on from. `--auto_resume` finds the newest by itself."""
     strict_load_g: Literal[True] = True
@@ -104,6 +106,8 @@ class TrainOptions(StrictOptions):
     """`auto` is bf16 on a GPU or CPU that computes in it natively."""
     compile: bool = False
     """Run the network through `torch.compile`, which needs a compiler and some minutes at the start."""
+    find_unused_parameters: bool = False
+    """On several ranks, allow a loss that leaves some of the network's outputs unused."""
     cudnn_benchmark: bool = True
     """Let cuDNN time its algorithms for the training crops. Evaluation never does."""
 
@@ -126,8 +130,16 @@ class LoggerOptions(StrictOptions):
     """Iterations between checkpoints."""
     keep_checkpoints: PositiveInt | None = 3
     """How many of the newest to keep, beside the best. Unset: all."""
+    average_checkpoints: PositiveInt | None = None
+    """At the end, also write the mean of this many of the newest as `net_g_average.pth`."""
     use_tb_logger: bool = True
     """Write `tb_logger/<name>/` for TensorBoard."""
+
+    @model_validator(mode="after")
+    def _averaged_ones_are_kept(self) -> Self:
+        if self.keep_checkpoints and (self.average_checkpoints or 0) > self.keep_checkpoints:
+            raise ValueError("average_checkpoints cannot exceed keep_checkpoints")
+        return self
 
 
 class MethodOptions(StrictOptions):
@@ -168,3 +180,7 @@ class Options(StrictOptions):
     logger: LoggerOptions = Field(default_factory=LoggerOptions)
     methods: Annotated[dict[FolderName, MethodOptions], Removable] = {}
     """What `basicsr test` scores, by name, beside the untouched input."""
+    protocol: Literal["lowaux", "classic", "openrr"] = "lowaux"
+    """How test pictures are resized, scored and averaged, and which sets belong."""
+    report: bool = True
+    """After a test, also write the HTML report and the Markdown and LaTeX tables."""

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from numpy.random import Generator, default_rng
+import numpy as np
+from numpy.random import default_rng
 from torch.utils.data import Dataset
 
 from ..errors import UserError
@@ -12,7 +13,7 @@ from ..pictures import Pixels
 from .augment import View
 from .epoch import plan_exactly, plan_randomly
 from .options import MixedOptions
-from .sets import EvaluationSet, SyntheticSet, as_sample, own_options
+from .sets import EvaluationSet, SyntheticSet, as_tensor, own_options
 from .sources import HOLDOUT_SEED, Screening, Source, open_source
 from .stores import Pair, Stored
 from .survey import Catalogue, benchmark_signatures, size_fault
@@ -31,6 +32,8 @@ class SceneBalancedMixedDataset(Dataset[dict[str, Any]]):
     def __init__(self, opt: Mapping[str, Any], seed: int = 0, guarded: Mapping[str, int] | None = None) -> None:
         self.options = options = MixedOptions(**own_options(opt))
         self.seed = seed
+        self.synthesis_labels = False
+        """Set it to add `reflection` (DSIT's label) and `alpha` (IBCLN's weight) to each sample."""
         forbidden = {} if options.keep_test_pictures else {**benchmark_signatures(), **(guarded or {})}
         screening = Screening(Catalogue(forbidden))
         used = {name: source for name, source in options.sources.items() if source.share}
@@ -55,7 +58,14 @@ class SceneBalancedMixedDataset(Dataset[dict[str, Any]]):
         epoch, place = divmod(counter, len(self))
         number, item = self.plan(epoch)[place]
         rng = default_rng([self.seed, _SAMPLES, counter])
-        return as_sample(*self._make(self.sources[number], item, rng, self.options.crop_at(counter)))
+        source, view = self.sources[number], View.draw(rng, self.options, self.options.crop_at(counter))
+        first, second = map(view.of, self._read(source, item))
+        mixed, target, reflection, alpha = source.mix(first, second, rng)
+        sample = {"lq": mixed, "gt": target}
+        if self.synthesis_labels:
+            sample["reflection"] = (mixed - target).clip(0, 1) if reflection is None else reflection
+            sample["alpha"] = np.full((1, 1, 1), alpha, np.float32)
+        return {key: as_tensor(pixels) for key, pixels in sample.items()}
 
     def held_out_sets(self) -> list[EvaluationSet]:
         return [
@@ -70,11 +80,7 @@ class SceneBalancedMixedDataset(Dataset[dict[str, Any]]):
         crop = self.options.crop_size + self.options.resize_margin[0]
         view = View(crop, crop, mirror=False, turns=0, keep_canvas=False, place=(0.5, 0.5))
         first, second = map(view.of, self._read(source, item))
-        return source.mix(first, second, default_rng([HOLDOUT_SEED, index]))
-
-    def _make(self, source: Source, item: Pair, rng: Generator, crop: int) -> tuple[Pixels, Pixels]:
-        first, second = map(View.draw(rng, self.options, crop).of, self._read(source, item))
-        return source.mix(first, second, rng)
+        return source.mix(first, second, default_rng([HOLDOUT_SEED, index]))[:2]
 
     def _read(self, source: Source, item: Pair) -> tuple[Pixels, Pixels]:
         first, second = self._decode(item.mixed), self._decode(item.target)

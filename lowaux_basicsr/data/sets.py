@@ -25,11 +25,8 @@ def own_options(opt: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in opt.items() if key not in _HOST_KEYS}
 
 
-def as_sample(mixed: Pixels, target: Pixels) -> dict[str, Any]:
-    def tensor(pixels: Pixels) -> Tensor:
-        return from_numpy(to_unit(pixels)).permute(2, 0, 1)
-
-    return {"lq": tensor(mixed), "gt": tensor(target)}
+def as_tensor(pixels: Pixels) -> Tensor:
+    return from_numpy(to_unit(pixels)).permute(2, 0, 1)
 
 
 def shrink(picture: Picture, long_side: int | None) -> Pixels:
@@ -49,7 +46,8 @@ class EvaluationSet(Dataset[dict[str, Any]]):
         return len(self.pairs)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        return {**as_sample(*self.read(index)), "lq_path": str(self.pairs[index].mixed)}
+        mixed, target = map(as_tensor, self.read(index))
+        return {"lq": mixed, "gt": target, "lq_path": str(self.pairs[index].mixed)}
 
     def read(self, index: int) -> tuple[Pixels, Pixels]:
         """Input and target."""

@@ -14,7 +14,7 @@ from . import rrw
 from .options import PairSourceOptions, SceneSourceOptions, SourceOptions, SynthesisSourceOptions
 from .stores import Pair, Stored, open_pairs, open_store, picture_name, read_lines, select
 from .survey import SAME_PICTURE_BITS, Catalogue, Facts, Survey, central_square
-from .synthesis import BLENDS, vary
+from .synthesis import BLENDS, Sample, vary
 
 #: Not the run's seed: runs that are to be compared must hold out the same pictures.
 HOLDOUT_SEED = 20260611
@@ -73,9 +73,9 @@ class Source:
         """The part of a picture that crops are taken from."""
         return rgb8
 
-    def mix(self, first: Pixels, second: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
+    def mix(self, first: Pixels, second: Pixels, rng: Generator) -> Sample:
         """From an item's two crops to input and target."""
-        return to_unit(first), to_unit(second)
+        return Sample(to_unit(first), to_unit(second))
 
     def _require(self, enough: bool) -> None:
         if not enough:
@@ -137,7 +137,7 @@ class SynthesisSource(Source):
     def frame(self, rgb8: Pixels) -> Pixels:
         return central_square(rgb8, self.options.center_crop)
 
-    def mix(self, first: Pixels, second: Pixels, rng: Generator) -> tuple[Pixels, Pixels]:
+    def mix(self, first: Pixels, second: Pixels, rng: Generator) -> Sample:
         photo, other = to_unit(first), to_unit(second)
         if self.options.vary_photos:
             photo, other = vary(photo, rng), vary(other, rng)

@@ -1,6 +1,7 @@
-"""Ways to mix two photos, in float32, into a picture with a reflection. Each returns that picture and its target."""
+"""Ways to mix two photos, in float32, into a picture with a reflection."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,7 +10,17 @@ from numpy.random import Generator
 from ..pictures import Pixels
 from .options import SynthesisSourceOptions as Options
 
-Blend = Callable[[Pixels, Pixels, Generator, Options], tuple[Pixels, Pixels]]
+
+class Sample(NamedTuple):
+    mixed: Pixels
+    target: Pixels
+    reflection: Pixels | None = None
+    """The blurred photo, where DSIT's label is that."""
+    alpha: float = 0
+    """The transmission's weight in linear light, where the blend has one."""
+
+
+Blend = Callable[[Pixels, Pixels, Generator, Options], Sample]
 #: Mean, deviation, least and most of the transmission's gain in red, green and blue.
 RDNET_GAINS = ((1.109, 0.118, 0.82, 1.42), (1.106, 0.115, 0.85, 1.35), (1.078, 0.116, 0.85, 1.31))
 GAMMA = 2.2
@@ -27,6 +38,10 @@ def _blur(photo: Pixels, taps: int, sigma: float, options: Options) -> Pixels:
     return cv2.GaussianBlur(photo, (taps, taps), sigma, borderType=border)
 
 
+def _defocus(photo: Pixels, rng: Generator, options: Options) -> Pixels:
+    return _blur(photo, int(rng.choice((5, 7, 9, 11), p=(0.1, 0.2, 0.3, 0.4))), rng.uniform(2, 5), options)
+
+
 def _per_colour(photo: Pixels, gains: object) -> Pixels:
     return cv2.transform(photo, np.diag(np.asarray(gains, np.float32)))
 
@@ -42,42 +57,54 @@ def _screen(transmission: Pixels, reflection: Pixels) -> Pixels:
     return transmission + reflection * (1 - transmission)
 
 
-def _mix_as_rdnet(photo: Pixels, reflection: Pixels, rng: Generator, options: Options) -> tuple[Pixels, Pixels]:
+def _mix_as_rdnet(photo: Pixels, reflection: Pixels, rng: Generator, options: Options) -> Sample:
     reflection = reflection * rng.uniform(0.4, 1)
     target = _per_colour(photo, [_truncated_normal(rng, *gain) for gain in RDNET_GAINS])
     if options.clip_target:
         target = target.clip(0, 1)
     if rng.random() < 0.7:
-        return _screen(target, reflection), target
+        return Sample(_screen(target, reflection), target)
     mixed = target + reflection
     if count := int(np.count_nonzero(mixed > 1)):
         excess = float((mixed - 1).clip(min=0).sum()) / count
         mixed = (target + (reflection - 1.3 * excess).clip(0, 1)).clip(0, 1)
-    return mixed, target
+    return Sample(mixed, target)
 
 
-def rdnet(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> tuple[Pixels, Pixels]:
+def rdnet(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sample:
     """RDNet's: a blurred reflection over a brightened photo."""
-    taps = int(rng.choice((5, 7, 9, 11), p=(0.1, 0.2, 0.3, 0.4)))
-    return _mix_as_rdnet(photo, _blur(other, taps, rng.uniform(2, 5), options), rng, options)
+    return _mix_as_rdnet(photo, _defocus(other, rng, options), rng, options)
 
 
-def sharp(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> tuple[Pixels, Pixels]:
+def dsit(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sample:
+    """DSRNet's, DSIT's and GFRRN's: a screen blend that dims the photo, whose target is the undimmed one."""
+    reflection = _defocus(other, rng, options)
+    return Sample(_screen(rng.uniform(0.8, 1) * photo, rng.uniform(0.4, 1) * reflection), photo, reflection)
+
+
+def ibcln(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sample:
+    """After IBCLN's: the photo, weighted by a known alpha, and a blurred reflection add up in linear light."""
+    alpha = rng.uniform(0.8, 1)
+    light = alpha * cv2.pow(photo, GAMMA) + rng.uniform(0.1, 0.5) * cv2.pow(_defocus(other, rng, options), GAMMA)
+    return Sample(cv2.pow(light, 1 / GAMMA).clip(0, 1), photo, alpha=alpha)
+
+
+def sharp(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sample:
     """Sharp-Synth: RDNet's mixing, of a reflection that is nearly in focus and covers part of the picture."""
     reflection = _blur(other, 0, rng.uniform(0.2, 1), options) * _patches(rng, other, 6, rng.uniform(-0.7, 0.3))
     return _mix_as_rdnet(photo, reflection, rng, options)
 
 
-def ceilnet(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> tuple[Pixels, Pixels]:
+def ceilnet(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sample:
     """After Fan et al., ICCV 2017: only the bright parts of a blurred reflection remain, and often saturate."""
     reflection = _blur(other, int(rng.choice((11, 0))), rng.uniform(2, 5), options)
     overflow = (photo + reflection - 1).clip(min=0)
     excess = np.divide(cv2.sumElems(overflow)[:3], np.maximum(cv2.sumElems(np.sign(overflow))[:3], 1))
     reflection = (reflection - (1.3 * excess).astype(np.float32)).clip(0, 1)
-    return (photo + reflection).clip(0, 1), photo
+    return Sample((photo + reflection).clip(0, 1), photo)
 
 
-def glass(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> tuple[Pixels, Pixels]:
+def glass(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sample:
     """A pane that dims and tints, with a reflection of any focus, strength and extent, a ghost and a veil."""
     reflection = _blur(other, 0, float(np.exp(rng.uniform(-1, 1.7))), options)
     if rng.random() < 0.3:
@@ -90,14 +117,14 @@ def glass(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> tup
     reflection = _per_colour(reflection * (1 - veil) + veil, strength * rng.uniform(0.88, 1.12, 3)).clip(0, 1)
     dimmed = _per_colour(photo, rng.uniform(0.85, 1.02) * rng.uniform(0.98, 1.02, 3))
     if rng.random() < 0.5:
-        return _screen(dimmed, reflection).clip(0, 1), photo
+        return Sample(_screen(dimmed, reflection).clip(0, 1), photo)
     light = cv2.pow(dimmed, GAMMA) + cv2.pow(reflection, GAMMA / 1.5)  # light adds before the camera's curve
-    return cv2.pow(light, 1 / GAMMA).clip(0, 1), photo
+    return Sample(cv2.pow(light, 1 / GAMMA).clip(0, 1), photo)
 
 
-def clean(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> tuple[Pixels, Pixels]:
+def clean(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sample:
     """No reflection, which teaches a network to leave such a picture alone."""
-    return photo, photo
+    return Sample(photo, photo)
 
 
 def vary(photo: Pixels, rng: Generator) -> Pixels:
@@ -111,4 +138,4 @@ def vary(photo: Pixels, rng: Generator) -> Pixels:
     return toned.clip(0, 1)
 
 
-BLENDS: dict[str, Blend] = {blend.__name__: blend for blend in (rdnet, sharp, ceilnet, glass, clean)}
+BLENDS: dict[str, Blend] = {blend.__name__: blend for blend in (rdnet, dsit, ibcln, sharp, ceilnet, glass, clean)}

@@ -5,7 +5,7 @@ from basicsr.utils.registry import ARCH_REGISTRY, DATASET_REGISTRY, LOSS_REGISTR
 
 from ..archs import NETWORKS
 from ..data import DATASETS
-from ..losses import LOSSES
+from ..losses import LOSSES, TERMS
 from .model import ReflectionModel
 
 
@@ -13,7 +13,7 @@ def register() -> None:
     """Safe to call twice. A name that another plugin took first stays theirs; our own runs do not depend on it."""
     for registry, entries in (
         (ARCH_REGISTRY, NETWORKS.values()),
-        (LOSS_REGISTRY, LOSSES.values()),
+        (LOSS_REGISTRY, [*LOSSES.values(), *TERMS]),
         (DATASET_REGISTRY, DATASETS.values()),
         (MODEL_REGISTRY, [ReflectionModel]),
     ):

@@ -4,18 +4,17 @@ from collections import defaultdict
 from typing import Any, Literal
 
 import torch.nn.functional as F
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
-from torch import Tensor, nn
+from pydantic import NonNegativeFloat
+from torch import Tensor
 
 from ..archs import Layers
-from ..strict import InputPath, StrictOptions
-from ..weights.pretrained import fill_vgg19
 from . import terms
 from .lowpass import lowpass
-from .perceptual import RDNET_TAPS, Perceptual
+from .objective import Objective, ObjectiveOptions
+from .perceptual import RDNET_TAPS, VGG19PerceptualLoss
 
 
-class LowAuxOptions(StrictOptions):
+class LowAuxOptions(ObjectiveOptions):
     """A weight for each term; 0 switches it off. The defaults are R4's and R5's."""
 
     type: Literal["LowAuxLoss"] = "LowAuxLoss"
@@ -33,33 +32,25 @@ class LowAuxOptions(StrictOptions):
     """MSE between the low-pass reflection and the low-pass residual."""
     reflection_target: Literal["residual", "lowpass"] = "residual"
     """What `pixel_r` aims at: M − T, or its low-pass version (R3)."""
-    taps: PositiveInt = 31
-    """Length of the Gaussian; odd."""
-    sigma: PositiveFloat = 5
-    """Its deviation, in pixels."""
-    vgg19: Literal["download", "random"] | InputPath = "download"
-    """VGG19's weights: torchvision's download, a file, or `random` for a dry run."""
-
-    @field_validator("taps")
-    @classmethod
-    def _odd(cls, taps: int) -> int:
-        if taps % 2 == 0:
-            raise ValueError("must be odd")
-        return taps
 
 
-class LowAuxLoss(nn.Module):
+class LowAuxLoss(Objective):
     """Takes the fields of `LowAuxOptions` as keywords."""
+
+    options: LowAuxOptions
 
     def __init__(self, **keywords: Any) -> None:
         super().__init__()
         self.options = LowAuxOptions(**keywords)
         if self.options.perceptual:
-            self.vgg = Perceptual(RDNET_TAPS)
-            fill_vgg19(self.vgg.features, self.options.vgg19)
+            self.perceptual = VGG19PerceptualLoss(self.options.vgg19, RDNET_TAPS)
+
+    @property
+    def needs_reflection(self) -> bool:
+        return self.options.lowaux > 0 or self.options.pixel_r > 0
 
     def forward(self, layers: Layers, mixed: Tensor, target: Tensor) -> dict[str, Tensor]:
-        """The weighted terms, whose sum is the loss. Output k of K counts k/K."""
+        """Output k of K counts k/K."""
         outputs = [*layers.earlier, layers]
         labels = {size: self._labels(mixed, target, size) for size in {out.transmission.shape[2:] for out in outputs}}
         totals: dict[str, Any] = defaultdict(float)
@@ -68,15 +59,12 @@ class LowAuxLoss(nn.Module):
                 totals[name] += getattr(self.options, name) * number / len(outputs) * value
         return dict(totals)
 
-    def _lowpass(self, pictures: Tensor) -> Tensor:
-        return lowpass(pictures, self.options.taps, self.options.sigma)
-
     def _labels(self, mixed: Tensor, target: Tensor, size: tuple[int, ...]) -> tuple[Tensor, Tensor, list[Tensor]]:
         """Target, residual and the target's VGG features, once for all outputs of this size."""
         target, residual = target.detach(), (mixed - target).detach()
         if size != target.shape[2:]:
             target, residual = (F.interpolate(label, size, mode="bilinear") for label in (target, residual))
-        return target, residual, self.vgg(target) if self.options.perceptual else []
+        return target, residual, self.perceptual.features(target) if self.options.perceptual else []
 
     def _terms(self, output: Layers, target: Tensor, residual: Tensor, features: list[Tensor]) -> dict[str, Tensor]:
         options, error = self.options, output.transmission - target
@@ -87,10 +75,10 @@ class LowAuxLoss(nn.Module):
         if options.log_mse_t:
             values["log_mse_t"] = terms.log_mse(error)
         if options.perceptual:
-            values["perceptual"] = self.vgg.distance(output.transmission, features)
+            values["perceptual"] = self.perceptual(output.transmission, features)
         if output.reflection is not None:
-            aim = self._lowpass(residual) if options.reflection_target == "lowpass" else residual
+            aim = lowpass(residual, options.taps, options.sigma) if options.reflection_target == "lowpass" else residual
             values["pixel_r"] = terms.mse(output.reflection - aim)
-            if options.lowaux:  # the filter is linear, so filtering the error filters both sides
-                values["lowaux"] = terms.mse(self._lowpass(output.reflection - residual))
+            if options.lowaux:
+                values["lowaux"] = self.lowaux(output.reflection, residual)
         return values

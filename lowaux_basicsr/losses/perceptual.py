@@ -1,43 +1,37 @@
 """The perceptual term: distances between VGG19 features."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
-from torchvision.models import vgg
 
 from ..archs.blocks import Normalize
+from ..archs.vgg import FIRST_RELUS, VGG19
+from ..weights.pretrained import fill_vgg19
 
-#: Layer number to weight: conv1_2, conv2_2, conv3_4, conv4_4 and conv5_4, before their ReLU.
+#: Layer number to weight. RDNet's are conv1_2, conv2_2, conv3_4, conv4_4 and conv5_4, before their ReLU.
 RDNET_TAPS = {2: 0.1, 7: 0.1, 16: 1.0, 25: 1.0, 34: 1.0}
+ERRNET_TAPS = dict(zip(FIRST_RELUS, (1 / 2.6, 1 / 4.8, 1 / 3.7, 1 / 5.6, 10 / 1.5), strict=True))
+IBCLN_TAPS = dict(list(ERRNET_TAPS.items())[:2])
 
 
-class Perceptual(nn.Module):
-    """Frozen. Its weights are random until `features` is loaded."""
-
-    def __init__(self, taps: Mapping[int, float]) -> None:
+class VGG19PerceptualLoss(nn.Module):
+    def __init__(
+        self, vgg19: str | Path = "download", taps: Mapping[int, float] = ERRNET_TAPS, normalize: bool = True
+    ) -> None:
         super().__init__()
-        self.taps = taps
-        self.normalize = Normalize(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
-        self.features = vgg.make_layers(vgg.cfgs["E"])[: max(taps) + 1].requires_grad_(False)
-        for index, layer in enumerate(self.features):
-            if isinstance(layer, nn.ReLU):
-                layer.inplace = index - 1 not in taps
-            elif isinstance(layer, nn.Conv2d):
-                nn.init.kaiming_normal_(layer.weight)
+        self.weights = [taps[layer] for layer in sorted(taps)]
+        self.normalize = Normalize(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD) if normalize else nn.Identity()
+        self.vgg19 = VGG19(taps)
+        fill_vgg19(self.vgg19, vgg19 if vgg19 in ("download", "random") else Path(vgg19), "train:loss:vgg19")
 
-    def forward(self, pictures: Tensor) -> list[Tensor]:
-        features = self.normalize(pictures).contiguous(memory_format=torch.channels_last)
-        tapped = []
-        for index, layer in enumerate(self.features):
-            features = layer(features)
-            if index in self.taps:
-                tapped.append(features)
-        return tapped
+    def features(self, pictures: Tensor) -> list[Tensor]:
+        return self.vgg19(self.normalize(pictures))
 
-    def distance(self, pictures: Tensor, target_features: list[Tensor]) -> Tensor:
-        triples = zip(self.taps.values(), self(pictures), target_features, strict=True)
-        return torch.stack(
-            [weight * (own - target).abs().mean(dtype=torch.float32) for weight, own, target in triples]
-        ).sum()
+    def forward(self, prediction: Tensor, target: Tensor | list[Tensor]) -> Tensor:
+        """`target` may be its `features`, where several predictions share it."""
+        wanted = self.features(target) if isinstance(target, Tensor) else target
+        triples = zip(self.weights, self.features(prediction), wanted, strict=True)
+        return torch.stack([weight * (own - aim).abs().mean(dtype=torch.float32) for weight, own, aim in triples]).sum()

@@ -67,6 +67,18 @@ class Checkpoints:
             self.weights(old).unlink(missing_ok=True)
             self.state(old).unlink()
 
+    def average(self, iteration: int, count: int) -> None:
+        """The mean of the newest checkpoints' weights. Whole numbers, such as counters, are the newest one's."""
+        iterations = [saved for saved in self.iterations() if saved <= iteration][-count:]
+        files = [read_file(self.weights(saved)) for saved in iterations]
+        content = files[-1] | {"averaged": iterations}
+        for kind in {"params", "params_ema"}.intersection(*files):
+            content[kind] = {
+                key: sum(file[kind][key] for file in files) / len(files) if value.is_floating_point() else value
+                for key, value in files[-1][kind].items()
+            }
+        save_versioned(self.weights("average"), content)
+
     def best_selection(self) -> dict[str, Any] | None:
         """How the best checkpoint was chosen, with its score. It lives in that file, so the two cannot disagree."""
         try:

@@ -139,7 +139,12 @@ def prepare_training(
         selection = gather(lambda: initialise(network, options.path.pretrain_network_g or [], parts))[0]
     torch.manual_seed(options.manual_seed)
     loss = LOSSES[train.loss.type](**train.loss.model_dump())
+    if loss.needs_reflection and not network.has_reflection:
+        raise UserError(
+            f"{net.type} has no reflection output. Set the loss's terms on the reflection, and lowaux, to 0."
+        )
     dataset, sets = _open_training_data(options, notices)
+    dataset.synthesis_labels = loss.needs_synthesis_labels
 
     trainer = Trainer(network, loss, train, device, options.manual_seed, data.batch_size_per_gpu)
     if resume:

@@ -49,8 +49,10 @@ class Trainer:
         on_cpu = self.device.type == "cpu"
         # Looking for unused parameters also stops DDP from rearranging its buckets after the first step. That would
         # change the order of sums over three or more ranks, and a resumed run would differ in its last bits.
+        find_unused = self.options.find_unused_parameters or (on_cpu and world_size() > 2)
+        devices = None if on_cpu else [self.device]
         return DistributedDataParallel(
-            self.network, None if on_cpu else [self.device], find_unused_parameters=on_cpu, gradient_as_bucket_view=True
+            self.network, devices, find_unused_parameters=find_unused, gradient_as_bucket_view=True
         )
 
     def restore_optimizer(self, saved: dict[str, Any]) -> None:
@@ -96,11 +98,12 @@ class Trainer:
                 key: value[start : start + self.pass_size].to(self.device, non_blocking=True)
                 for key, value in batch.items()
             }
+            mixed, target = part.pop("lq"), part.pop("gt")
             more_to_come = start + self.pass_size < size
             with self.parallel.no_sync() if self.parallel and more_to_come else nullcontext():
                 with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
-                    terms = self.loss(self._forward(part["lq"], earlier=True), part["lq"], part["gt"])
-                weight = len(part["lq"]) / size
+                    terms = self.loss(self._forward(mixed, earlier=True), mixed, target, **part)
+                weight = len(mixed) / size
                 (weight * torch.stack(list(terms.values())).sum()).backward()
             for name, value in terms.items():
                 totals[name] += weight * value.detach()

@@ -64,6 +64,8 @@ class Training:
                 )
             if keep := self.options.logger.keep_checkpoints:
                 self.checkpoints.prune(self.iteration, keep)
+            if last and (count := self.options.logger.average_checkpoints):
+                self.checkpoints.average(self.iteration, count)
             if last:
                 self.checkpoints.save_weights("latest", self.trainer, iter=self.iteration, selection=self.inherited)
 

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from ..archs import NETWORKS, Network
 from ..errors import UserError
 from .fitting import check_fit
-from .recognition import Weights, combine
+from .layouts import Weights
+from .recognition import NEED_VGG19, combine
 
 EMBEDDED = Path(__file__).with_name("embedded.safetensors")
 
@@ -17,6 +18,8 @@ EMBEDDED = Path(__file__).with_name("embedded.safetensors")
 def remedy_for(weights: Weights) -> str:
     if weights.network == {"type": "RDNet"} and not any(key.startswith("rate_estimator.") for key in weights.state):
         return "This layout has no rate estimator: give cls_model.pth beside it."
+    if (weights.network or {}).get("type") in NEED_VGG19 and "vgg19.features.0.weight" not in weights.state:
+        return "This network needs VGG19: give vgg19-dcbb9e9d.pth beside it, which `lowaux download vgg19` fetches."
     return "The file is incomplete, or belongs to another network. Copy or download it again."
 
 

@@ -1,25 +1,17 @@
 """Telling from their content what a set of weight files holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
+from ..archs.vgg import FIRST_RELUS
 from ..errors import UserError
-from . import rdnet_layouts
+from .layouts import READERS, Weights, ibcln
+from .layouts.renaming import rename
 from .pretrained import vgg19_layers
-from .reading import State, read_file, tensors_of
+from .reading import below, read_file, tensors_of
 from .saving import check_version
 
-
-@dataclass
-class Weights:
-    state: State = field(default_factory=dict)
-    """Under our key names."""
-    network: dict[str, Any] | None = None
-    """The options that build the network, or None where the files hold only parts of one."""
-    selection: dict[str, Any] | None = None
-    """On which sets our trainer chose this checkpoint, if it did."""
+NEED_VGG19 = ("ERRNet", "DSRNet")
 
 
 def recognise(path: Path) -> Weights | None:
@@ -28,11 +20,16 @@ def recognise(path: Path) -> Weights | None:
     if "format_version" in content and isinstance(content.get("network"), dict):
         check_version(content, path)
         return Weights(state, content["network"], content.get("selection"))
-    if converted := rdnet_layouts.whole_network(state):
-        return Weights(converted, {"type": "RDNet"})
-    if converted := rdnet_layouts.companion(state):
-        return Weights(converted)
-    return Weights() if vgg19_layers(state) else None
+    vgg19 = {key: value for key, value in vgg19_layers(state).items() if int(key.split(".")[0]) < max(FIRST_RELUS)}
+    vgg19 = rename(vgg19, [("^", "vgg19.features.")])
+    own = below(state, "net_g.") or rename(state, [(r"^vgg\.", None)])  # Lightning saves the loss beside the network
+    if isinstance(content.get("refiner"), dict):
+        own |= rename(tensors_of(content["refiner"]), [("^", "refiner.")])
+    for read in READERS:
+        if weights := read(own):
+            weights.state |= vgg19
+            return weights
+    return Weights(vgg19) if vgg19 else None
 
 
 def combine(paths: Sequence[Path]) -> Weights:
@@ -41,14 +38,21 @@ def combine(paths: Sequence[Path]) -> Weights:
     for path in paths:
         if (weights := recognise(path)) is None:
             raise UserError(
-                f"{path} holds no network that we know. Give a net_g_*.pth from our trainer, or a released RDNet file."
+                f"{path} holds no network that we know. Give a net_g_*.pth from our trainer, or a released file of "
+                "RDNet, GFRRN, DSIT, DSRNet, ERRNet or IBCLN."
             )
-        found.append(weights)
-    whole = [weights for weights in found if weights.network is not None]
+        found.append((path, weights))
+    companions = [weights for _, weights in found if weights.network is None]
+    whole = [weights for _, weights in found if weights.network not in (None, ibcln.HALF)]
+    if halves := [(path, weights) for path, weights in found if weights.network == ibcln.HALF]:
+        whole.append(ibcln.join(halves))
     if len(whole) != 1:
         raise UserError(
             f"{', '.join(map(str, paths))}: found {len(whole)} whole networks. "
             "Give exactly one checkpoint, with any companions (rate estimator, VGG19) beside it."
         )
-    whole[0].state = {key: value for weights in [*found, *whole] for key, value in weights.state.items()}
-    return whole[0]
+    (checkpoint,) = whole
+    checkpoint.state = {key: value for weights in [*companions, checkpoint] for key, value in weights.state.items()}
+    if checkpoint.network and checkpoint.network.get("type") not in NEED_VGG19:
+        checkpoint.state = rename(checkpoint.state, [(r"^vgg19\.", None)])
+    return checkpoint

@@ -3,7 +3,7 @@ from typing import Annotated, Literal, Self
 import timm
 from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
-from ...strict import StrictOptions
+from ...strict import Count, StrictOptions, Width
 
 PUBLISHED_BACKBONE = "focalnet_large_fl4"
 
@@ -16,8 +16,6 @@ def _timm_name(name: str) -> str:
 
 
 TimmName = Annotated[str, AfterValidator(_timm_name)]
-Width = Annotated[int, Field(ge=2, le=8192, multiple_of=2)]
-Count = Annotated[int, Field(ge=1, le=64)]
 
 
 class RDNetOptions(StrictOptions):

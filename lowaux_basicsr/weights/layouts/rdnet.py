@@ -1,8 +1,9 @@
-"""RDNet's released files, translated to our names."""
+"""RDNet's released files."""
 
 import re
 
-from .reading import State, below
+from ..reading import State
+from .renaming import DOWNSAMPLING, Rule, Weights, rename
 
 _NAF_PARTS = {
     "beta": "spatial_scale",
@@ -17,8 +18,10 @@ _NAF_PARTS = {
     "conv5": "pointwise_project",
 }
 _BRANCHES = ("transmission_decoder", "reflection_decoder")
-#: Applied in order, each to the result of the one before.
-_RENAMES = [
+_RULES: list[Rule] = [
+    # The paper's file has an unused stem, and three decoders of which only the last is used.
+    (r"^stem_comp\.|^decoder_blocks\.[01]\.", None),
+    (r"^decoder_blocks\.2\.", "decoder_blocks."),
     (r"^classifier\.", "rate_estimator."),
     (r"^baseball_adapter\.", "adapters."),
     (r"^baseball\.", "backbone."),
@@ -26,6 +29,7 @@ _RENAMES = [
     (r"^backbone\.norm(\d)\.", r"backbone.output_norms.\1."),
     (r"^(backbone\..*\.norm\d)\.", r"\1_post."),
     (r"^(backbone\..*)\.gamma_(\d)$", r"\1.ls\2.gamma"),
+    DOWNSAMPLING,
     (r"^subnet(\d+)\.alpha(\d)$", r"columns.\1.levels.\2.alpha"),
     (r"^subnet(\d+)\.level(\d)\.(?:fusion\.)?", r"columns.\1.levels.\2."),
     (r"\.up\.channel_reschedule\.", ".up."),
@@ -43,37 +47,25 @@ _RENAMES = [
 ]
 
 
-def _rename(key: str) -> str:
-    for pattern, replacement in _RENAMES:
-        key = re.sub(pattern, replacement, key)
-    # timm keeps a downsampling with the stage that follows it.
-    return re.sub(r"(?<=^backbone\.layers\.)\d(?=\.downsample)", lambda stage: str(int(stage[0]) + 1), key)
-
-
 def _convert(state: State) -> State:
-    converted = {_rename(key): value for key, value in state.items()}
     linear_to_conv = re.compile(r"^backbone\.|\.up\.")
     return {
         key: value[..., None, None] if value.ndim == 2 and linear_to_conv.search(key) else value
-        for key, value in converted.items()
+        for key, value in rename(state, _RULES).items()
     }
 
 
-def whole_network(state: State) -> State | None:
-    """From a Lightning checkpoint, or from the paper's file, which lacks the rate estimator."""
-    state = below(state, "net_g.") or state
-    if not any(key.startswith(("subnet0.", "baseball.")) for key in state):
-        return None
-    # The paper's file has three decoders, of which only the last is used, and an unused stem.
-    unused = re.compile(r"stem_comp\.|decoder_blocks\.[01]\.")
-    used = {key: value for key, value in state.items() if not unused.match(key)}
-    return _convert({key.replace("decoder_blocks.2.", "decoder_blocks."): value for key, value in used.items()})
+def whole_network(state: State) -> Weights | None:
+    """A Lightning checkpoint, or the paper's file, which lacks the rate estimator."""
+    if any(key.startswith(("subnet0.", "baseball.")) for key in state):
+        return Weights(_convert(state), {"type": "RDNet"})
+    return None
 
 
-def companion(state: State) -> State | None:
-    """From `cls_model.pth` or `focal.pth`."""
+def companion(state: State) -> Weights | None:
+    """`cls_model.pth` or `focal.pth`."""
     if "model.stem.0.weight" in state and "head.weight" in state:
-        return _convert({f"classifier.{key}": value for key, value in state.items()})
+        return Weights(_convert(rename(state, [("^", "classifier.")])))
     if "layers.0.blocks.0.modulation.f.weight" in state and "patch_embed.proj.weight" in state:
-        return _convert({f"baseball.{key}": value for key, value in state.items()})
+        return Weights(_convert(rename(state, [("^", "baseball.")])))
     return None

@@ -1,0 +1,5 @@
+"""DSIT: Hu et al., NeurIPS 2024."""
+
+from .network import DSIT, DSITOptions
+
+__all__ = ["DSIT", "DSITOptions"]

@@ -1,0 +1,5 @@
+"""ERRNet: Wei et al., CVPR 2019."""
+
+from .network import ERRNet, ERRNetOptions
+
+__all__ = ["ERRNet", "ERRNetOptions"]

@@ -1,0 +1,5 @@
+"""IBCLN: Li et al., CVPR 2020."""
+
+from .network import IBCLN, IBCLNOptions
+
+__all__ = ["IBCLN", "IBCLNOptions"]

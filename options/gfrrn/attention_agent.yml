@@ -1,0 +1,3 @@
+base: ../gfrrn.yml
+name: gfrrn_attention_agent
+network_g: {attention: agent}

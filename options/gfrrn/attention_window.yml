@@ -1,0 +1,3 @@
+base: ../gfrrn.yml
+name: gfrrn_attention_window
+network_g: {attention: window}

@@ -1,0 +1,4 @@
+base: ../dsit.yml
+name: dsit_unified
+train:
+  loss: {label: unified}

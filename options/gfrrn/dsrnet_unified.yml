@@ -1,0 +1,4 @@
+base: ../dsrnet.yml
+name: dsrnet_unified
+train:
+  loss: {label: unified}

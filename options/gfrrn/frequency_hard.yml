@@ -1,0 +1,3 @@
+base: ../gfrrn.yml
+name: gfrrn_frequency_hard
+network_g: {frequency: hard}

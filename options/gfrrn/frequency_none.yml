@@ -1,0 +1,3 @@
+base: ../gfrrn.yml
+name: gfrrn_frequency_none
+network_g: {frequency: none}

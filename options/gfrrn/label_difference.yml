@@ -1,0 +1,4 @@
+base: ../gfrrn.yml
+name: gfrrn_label_difference
+train:
+  loss: {label: difference}

@@ -1,0 +1,3 @@
+base: ../gfrrn.yml
+name: gfrrn_tuning_bitfit
+network_g: {tuning: bitfit}

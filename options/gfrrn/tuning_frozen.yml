@@ -1,0 +1,3 @@
+base: ../gfrrn.yml
+name: gfrrn_tuning_frozen
+network_g: {tuning: frozen}

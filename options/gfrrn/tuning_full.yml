@@ -1,0 +1,3 @@
+base: ../gfrrn.yml
+name: gfrrn_tuning_full
+network_g: {tuning: full}

@@ -1,0 +1,3 @@
+base: ../gfrrn.yml
+name: gfrrn_tuning_lora
+network_g: {tuning: lora}
