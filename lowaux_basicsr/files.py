@@ -1,4 +1,4 @@
-"""Writing files and folders so that nobody ever sees half of one."""
+"""Finding files, and writing files and folders so that nobody ever sees half of one."""
 
 import os
 import shutil
@@ -12,6 +12,24 @@ from .errors import UserError
 PARTIAL = ".partial-"
 
 
+def walk(folder: Path) -> list[Path]:
+    """All files below a folder, through links too. Hidden files and macOS's sidecars are passed over."""
+
+    def refuse(error: OSError) -> None:
+        raise UserError(f"Cannot list {error.filename}: {error.strerror}.")
+
+    found = []
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        ancestors = {os.path.realpath(path) for path in (Path(parent), *Path(parent).parents)}
+        folders[:] = [
+            name
+            for name in folders
+            if not name.startswith((".", "__MACOSX")) and os.path.realpath(Path(parent, name)) not in ancestors
+        ]
+        found += [Path(parent, name) for name in files if not name.startswith(".")]
+    return sorted(found)
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a hidden name to create a file or folder under; it becomes `path` once the block ends well."""
@@ -19,7 +37,7 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield partial
-        if partial.is_file():
+        if partial.is_file() and not partial.is_symlink():
             with partial.open("r+b") as file:
                 os.fsync(file.fileno())
         partial.replace(path)
@@ -28,7 +46,7 @@ def atomic(path: Path) -> Iterator[Path]:
     finally:
         if partial.is_dir():
             shutil.rmtree(partial)
-        elif partial.exists():
+        elif os.path.lexists(partial):
             partial.unlink()
 
 

@@ -1,5 +1,6 @@
 """Sharing work between the processes of a run. Everything here also works in a lone process."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -11,6 +12,8 @@ from .errors import UserError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+#: For work that is mostly decoding, which releases the interpreter's lock.
+READING_THREADS = min(8, os.cpu_count() or 1)
 
 
 def rank() -> int:

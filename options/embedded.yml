@@ -6,7 +6,7 @@ datasets:
   train:
     epoch_size: 8000
     crop_size: 128
-    crop_growth: {13001: 160, 17001: 192}
+    crop_growth: {15001: 160, 19001: 192}
     resize_margin: [32, 160]
     turn: never
     keep_in_memory: true
@@ -15,10 +15,10 @@ datasets:
     num_worker_per_gpu: 0
     sources:
       glass: &photos
-        {type: synthesis, blend: glass, share: 52, dataroot: datasets/open_photos, vary_photos: true, holdout: 0.06}
-      ceilnet: {<<: *photos, blend: ceilnet, share: 34}
-      rdnet: {<<: *photos, blend: rdnet, share: 6}
-      clean: {<<: *photos, blend: clean, share: 8}
+        {type: synthesis, blend: glass, share: 54, dataroot: datasets/open_photos, vary_photos: true, holdout: 0.06}
+      ceilnet: {<<: *photos, blend: ceilnet, share: 33}
+      rdnet: {<<: *photos, blend: rdnet, share: 3}
+      clean: {<<: *photos, blend: clean, share: 10}
   val:
     name: nature20
     dataroot_lq: datasets/test/nature20/blended
@@ -40,11 +40,12 @@ path:
   pretrain_backbone: timm
 
 train:
-  total_iter: 19000
+  total_iter: 20000
   optim_g: {lr: 2e-3, backbone_lr: 6e-4, betas: [0.9, 0.99], weight_decay: 0.02}
   scheduler: {type: CosineAnnealingLR}
   warmup_iter: 100
   clip_grad_norm: 1
+  freeze_norm_iter: 10001
   ema_decay: 0.997
   loss: {type: LowAuxLoss, log_mse_t: 1, pixel_t: 10, gradient: 0, perceptual: 0, pixel_r: 10, lowaux: 2}
 

@@ -1,4 +1,5 @@
 # The five sets of LowAux's benchmark: 600 pairs.
+protocol: lowaux
 datasets:
   test_ceilnet_table2:
     name: ceilnet_table2
@@ -8,7 +9,6 @@ datasets:
     name: real20
     dataroot_lq: datasets/test/real20/blended
     dataroot_gt: datasets/test/real20/transmission_layer
-    long_side: 512
   test_postcard:
     name: postcard
     dataroot_lq: datasets/test/postcard/blended

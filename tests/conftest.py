@@ -43,6 +43,7 @@ def recipe(demo_data):
         "val": {"val_freq": 4, "save_img": False},
         "logger": {"print_freq": 1, "save_checkpoint_freq": 2},
         "methods": {"demo": None},
+        "report": False,
     }
     options["datasets"]["val"] = {"frames_per_scene": 2, "long_side": 48}
     Path("tiny.yml").write_text(yaml.safe_dump(options))

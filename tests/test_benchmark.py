@@ -47,7 +47,7 @@ def test_saved_predictions_join(bench):
     bench("methods:theirs:predictions=theirs")
     assert results()["methods"]["theirs"]["averages"]["macro"]["psnr"] == 100
     save("theirs/cat/3.png", noise(0))
-    assert "cat/3 is 48×40" in bench("methods:theirs:predictions=theirs", code=1)
+    assert "cat/3.png is 48×40, not 128×128" in bench("methods:theirs:predictions=theirs", code=1)
     Path("theirs/cat/3.png").unlink()
     assert "lacks these predictions" in bench("methods:theirs:predictions=theirs", code=1)
 
@@ -55,7 +55,9 @@ def test_saved_predictions_join(bench):
 def test_random_weights_are_never_scored(bench):
     assert "no checkpoint to test" in bench(code=1)
     assert "absent.pth" in bench("path:pretrain_network_g=absent.pth", code=1)
-    assert "left out for lack of absent.pth" in bench("methods:m={weights: absent.pth, optional: true}", code=1)
+    assert "left out for lack of these files:\n  - absent.pth" in bench(
+        "methods:m={weights: absent.pth, optional: true}", code=1
+    )
     assert not Path("results").exists()
 
 

@@ -69,7 +69,7 @@ def test_macro_weighs_sets_and_weighted_weighs_pictures():
 
 
 def test_files_keep_names_as_text_and_undefined_values_empty():
-    write_results(Path(), RESULTS, {})
+    write_results(Path(), RESULTS, summarise(RESULTS), {})
     with open("per_image.csv", encoding="utf-8-sig") as file:
         row = next(csv.DictReader(file))
     assert (row["image"], row["ncc"]) == ("'=1+1", "")

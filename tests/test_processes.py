@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import shutil
 import signal
 import socket
 from pathlib import Path
@@ -13,7 +14,7 @@ from support import ROOT, assert_same_weights, finish, saved_weights, start, sta
 
 from lowaux_basicsr import UserError
 from lowaux_basicsr.host.launch import all_gpus_hint
-from lowaux_basicsr.models.preflight import require_divisible
+from lowaux_basicsr.models.preflight.training import require_divisible
 
 LONG = ["train:total_iter=40", "val:val_freq=10", "datasets:train:num_worker_per_gpu=1"]
 
@@ -102,6 +103,7 @@ def test_a_resume_on_more_ranks_sees_the_same_samples(train, recipe):
 def test_the_benchmark_is_the_same_on_three_ranks(lowaux, recipe, checkpoint):
     arguments = ["test", "-opt", recipe, "--force_yml", f"path:pretrain_network_g={checkpoint}"]
     lowaux(*arguments, "name=one")
+    shutil.rmtree("results/.cache")
     finish(start(*arguments, "name=three", ranks=3))
     one, three = (json.loads(Path(f"results/{name}/results.json").read_text())["images"] for name in ("one", "three"))
     assert one == three and len(one) == 64

@@ -1,7 +1,7 @@
 """What all networks share: one output type and one padding rule."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -55,11 +55,13 @@ class Network(nn.Module):
         if self.working_size:
             return self.separate(image, reflection, earlier)
         multiple = self.size_multiple
-        right, bottom = (
+        margins: list[Any] = [
             torch.sym_max(self.smallest_side, (side + multiple - 1) // multiple * multiple) - side
             for side in (width, height)
+        ]
+        padded = F.pad(image, (0, margins[0], 0, margins[1]), mode="replicate").contiguous(
+            memory_format=torch.channels_last
         )
-        padded = F.pad(image, (0, right, 0, bottom), mode="replicate").contiguous(memory_format=torch.channels_last)
         layers = self.separate(padded, reflection, earlier)._replace(correction=None)  # its maps span the padding too
         return layers.map(lambda layer: layer.narrow(2, 0, height).narrow(3, 0, width))
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import UserError
-from . import ablate, demo, export, options, pipelines, remove, score
+from . import ablate, check, demo, download, export, options, pipelines, prepare, remove, score
 
-COMMANDS = (remove, demo, pipelines, score, ablate, export, options)
+COMMANDS = (remove, demo, download, prepare, check, pipelines, score, ablate, export, options)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -21,6 +21,8 @@ def run(_args: Namespace) -> None:
         run_file(SHIPPED / "demo.yml", is_train, [])
     methods = json.loads(Path("results/demo/results.json").read_text(encoding="utf-8"))["methods"]
     before, after = (methods[name]["averages"]["macro"]["psnr"] for name in ("input", "demo"))
-    print(f"Macro PSNR: {before:.2f} dB untouched, {after:.2f} dB after the demo's network. See results/demo/.")
+    print(
+        f"Macro PSNR: {before:.2f} dB untouched, {after:.2f} dB after the demo's network. See results/demo/report.html."
+    )
     if after <= before:
         raise UserError("The demo's network did not beat the untouched input. Its log is in experiments/demo/.")

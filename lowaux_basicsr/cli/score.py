@@ -1,6 +1,5 @@
 """`score`: any method's saved pictures against their targets."""
 
-import os
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,9 @@ def add_to(commands: Any) -> None:
     parser.add_argument("--pred", type=Path, required=True, metavar="FOLDER", help="the predictions")
     parser.add_argument("--gt", type=Path, required=True, metavar="FOLDER", help="the targets, under the same names")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the means and each picture's scores")
+    parser.add_argument(
+        "--protocol", choices=["lowaux", "openrr"], default="lowaux", help="whose PSNR; default: lowaux"
+    )
     parser.set_defaults(run=run)
 
 
@@ -21,12 +23,14 @@ def run(args: Namespace) -> None:
     from ..evaluation.averaging import average
     from ..evaluation.evaluator import evaluate
     from ..evaluation.methods import Method
+    from ..evaluation.protocols import PROTOCOLS
     from ..evaluation.tables import as_record, as_text, write_json
+    from ..ranks import READING_THREADS
 
     pairs = EvaluationSet(str(args.gt), open_pairs(args.pred.expanduser(), args.gt.expanduser()))
-    results = evaluate({str(args.pred): Method()}, pairs, threads=min(8, os.cpu_count() or 1))
+    results = evaluate({str(args.pred): Method()}, pairs, protocol=PROTOCOLS[args.protocol], threads=READING_THREADS)
     mean = average([result.scores for result in results])
     print(as_text({str(args.pred): {pairs.name: mean}}, {}))
     if args.json:
         images = [{"image": result.image, **result.scores._asdict()} for result in results]
-        write_json(args.json.expanduser(), {**as_record(mean), "images": images})
+        write_json(args.json.expanduser(), {"protocol": args.protocol, **as_record(mean), "images": images})

@@ -3,28 +3,35 @@
 import re
 from pathlib import Path
 
-_RELEASES = "https://checkpoints.mingjia.li"
-_SIRS = f"unpack the train folder of {_RELEASES}/sirs.zip into datasets/"
+from ..releases import RELEASES
+
+_SIRS = "https://checkpoints.mingjia.li/sirs.zip, then `lowaux prepare sirs.zip`"
 #: The first pattern that a path matches decides.
-_ORIGINS = {
+_DATASETS = {
     r"experiments/([^/]+)/models/": r"train it first: basicsr train -opt options/\1.yml",
-    r"(rdnet-26\.4849\.ckpt|rdnet\.pth|cls_model\.pth|focal\.pth)$": rf"download {_RELEASES}/\1",
-    r"vgg19": "download https://download.pytorch.org/models/vgg19-dcbb9e9d.pth",
-    r"train/(real|nature|VOC)": _SIRS,
+    r"train/(real|nature|VOC)|real20_420|wild55": f"download {_SIRS}",
     r"RRW": (
-        "download the dataset zhuyr/RRW from huggingface.co; or go without it: --force_yml datasets:val=~ "
-        "datasets:train:sources:rrw=~ datasets:train:sources:nature200:holdout=0.1"
+        "download the dataset zhuyr/RRW from huggingface.co, then `lowaux prepare` it; or go without it: --force_yml "
+        "datasets:val=~ datasets:train:sources:rrw=~ datasets:train:sources:nature200:holdout=0.1"
     ),
-    r"table2": "CEILNet Table2, from github.com/fqnchina/CEILNet; see docs/data.md",
-    r"real20": "Real20, from github.com/ceciliavision/perceptual-reflection-removal; see docs/data.md",
-    r"postcard|objects|wild": "SIR², from sir2data.github.io; see docs/data.md",
-    r"nature20": "Nature's test pairs, from github.com/JHL-HUST/IBCLN; see docs/data.md",
+    r"table2": "download Table2 from github.com/fqnchina/CEILNet, then `lowaux prepare` it",
+    r"real20": "download Zhang, Ng and Chen's real pairs (CVPR 2018), then `lowaux prepare` them",
+    r"postcard|objects|wild": "download SIR² (Wan et al., ICCV 2017), then `lowaux prepare` it",
+    r"nature20": "download Nature from github.com/JHL-HUST/IBCLN, then `lowaux prepare` it",
+    r"openrr": "download OpenRR (NTIRE 2025), then `lowaux prepare` it",
     r"open_photos": "openly licensed photos; see docs/embedded-model.md",
 }
 
 
 def origin_of(path: Path) -> str:
-    for pattern, origin in _ORIGINS.items():
+    for name, release in RELEASES.items():
+        if path.name.replace("_G_R", "_G_T") == Path(release.place).name:
+            return (
+                f"run `lowaux download {name}`, which fetches {release.url}"
+                if release.direct
+                else f"get it from {release.url}"
+            )
+    for pattern, origin in _DATASETS.items():
         if match := re.search(pattern, path.as_posix()):
             return match.expand(origin)
     return f"correct the path; a relative one starts at {Path.cwd()}"

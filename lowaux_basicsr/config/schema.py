@@ -102,6 +102,8 @@ class TrainOptions(StrictOptions):
     """Above 0, an exponential average of the weights is kept, validated and saved as `params_ema`."""
     clip_grad_norm: PositiveFloat | None = None
     """Scale the gradient down to at most this norm."""
+    freeze_norm_iter: PositiveInt | None = None
+    """From this iteration on, batch norms keep their statistics, and no picture's result depends on its batch."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """`auto` is bf16 on a GPU or CPU that computes in it natively."""
     compile: bool = False

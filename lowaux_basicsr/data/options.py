@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
-from ..strict import FolderName, InputPath, Removable, StrictOptions
+from ..strict import FolderName, InputPath, PicturesPath, Removable, StrictOptions
 
 CropSize = Annotated[int, Field(ge=16, le=8192)]
 
@@ -18,9 +18,9 @@ class PairSourceOptions(_Source):
     """Real pairs."""
 
     type: Literal["pairs"]
-    dataroot_lq: InputPath
+    dataroot_lq: PicturesPath
     """Pictures through glass: a folder or an LMDB."""
-    dataroot_gt: InputPath
+    dataroot_gt: PicturesPath
     """Their targets, under the same names."""
     holdout: float = Field(0, ge=0, lt=1)
     """The part of its scenes that validates instead of training. Pairs with one target are one scene."""
@@ -30,7 +30,7 @@ class SynthesisSourceOptions(_Source):
     """Pairs made from two clean photos."""
 
     type: Literal["synthesis"]
-    dataroot: InputPath
+    dataroot: PicturesPath
     """The photos: a folder or an LMDB."""
     name_list: InputPath | None = None
     """A text file of the names to use, one a line. Suffixes are ignored."""
@@ -43,7 +43,7 @@ class SynthesisSourceOptions(_Source):
     blur_border: Literal["reflect", "zeros"] = "reflect"
     """What the blur sees beyond the border. The authors use zeros."""
     vary_photos: bool = False
-    """Change each photo's exposure, contrast and colours first, to stretch a small collection."""
+    """Change each photo's exposure, contrast, colours and focus first, to stretch a small collection."""
     holdout: float = Field(0, ge=0, lt=1)
     """The part of its photos that makes validation pairs instead of training."""
 
@@ -52,7 +52,7 @@ class SceneSourceOptions(_Source):
     """RRW's training scenes: many frames to one target."""
 
     type: Literal["scenes"]
-    dataroot: InputPath
+    dataroot: PicturesPath
     """RRW's top folder, or an LMDB of it."""
     frames_per_scene: PositiveInt = 8
     """Distinct frames that each scene offers to one epoch."""
@@ -115,9 +115,9 @@ class PairSetOptions(_SetOptions):
     """A validation or test set of pairs."""
 
     type: Literal["ReflectionPairDataset"] = "ReflectionPairDataset"
-    dataroot_lq: InputPath
+    dataroot_lq: PicturesPath
     """Pictures through glass: a folder or an LMDB."""
-    dataroot_gt: InputPath
+    dataroot_gt: PicturesPath
     """Their targets, under the same names."""
 
 
@@ -125,7 +125,7 @@ class RRWSetOptions(_SetOptions):
     """RRW's scenes that do not train."""
 
     type: Literal["RRWDataset"] = "RRWDataset"
-    dataroot: InputPath
+    dataroot: PicturesPath
     """RRW's top folder, or an LMDB of it."""
     split: Literal["validation", "holdout"] = "validation"
     frames_per_scene: PositiveInt = 8

@@ -29,17 +29,28 @@ def as_tensor(pixels: Pixels) -> Tensor:
     return from_numpy(to_unit(pixels)).permute(2, 0, 1)
 
 
-def shrink(picture: Picture, long_side: int | None) -> Pixels:
-    height, width = picture.colours.shape[:2]
-    if long_side is None or max(height, width) <= long_side:
-        return picture.rgb
-    width, height = (max(1, round(side * long_side / max(height, width))) for side in (width, height))
-    return np.asarray(Image.fromarray(picture.rgb8).resize((width, height), Image.Resampling.BICUBIC))
+def resizing_steps(size: tuple[int, ...], long_side: int | None, multiple: int) -> list[tuple[int, ...]]:
+    """To at most `long_side`, then down to sides that are multiples."""
+    scale = min(1, (long_side or max(size)) / max(size))
+    fitted = tuple(max(1, round(side * scale)) for side in size)
+    return [fitted, tuple(max(multiple, side - side % multiple) for side in fitted)]
+
+
+def shrink(picture: Picture, long_side: int | None, multiple: int = 1) -> Pixels:
+    """With Pillow's bicubic, which antialiases; OpenCV's does not, and gives other scores."""
+    pixels = picture.rgb
+    for height, width in resizing_steps(pixels.shape[:2], long_side, multiple):
+        if (height, width) != pixels.shape[:2]:
+            pixels = np.asarray(Image.fromarray(Picture(pixels).rgb8).resize((width, height), Image.Resampling.BICUBIC))
+    return pixels
 
 
 class EvaluationSet(Dataset[dict[str, Any]]):
     def __init__(self, name: str, pairs: list[Pair], long_side: int | None = None) -> None:
         self.name, self.pairs, self.long_side = name, pairs, long_side
+        self.multiple = 1
+        self.sizes: dict[str, tuple[int, ...]] = {}
+        """Each pair's height and width as it is scored, once the set has been surveyed."""
         self.opt = {"name": name}  # where BasicSR looks for it
 
     def __len__(self) -> int:
@@ -55,7 +66,7 @@ class EvaluationSet(Dataset[dict[str, Any]]):
         mixed, target = pair.mixed.read(), pair.target.read()
         if fault := size_fault(pair, mixed.colours.shape, target.colours.shape):
             raise UserError(f"{fault}. A pair's pictures must have one size.")
-        return shrink(mixed, self.long_side), shrink(target, self.long_side)
+        return shrink(mixed, self.long_side, self.multiple), shrink(target, self.long_side, self.multiple)
 
 
 class SyntheticSet(EvaluationSet):

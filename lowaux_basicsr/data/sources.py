@@ -13,7 +13,7 @@ from ..pictures import Pixels, to_unit
 from . import rrw
 from .options import PairSourceOptions, SceneSourceOptions, SourceOptions, SynthesisSourceOptions
 from .stores import Pair, Stored, open_pairs, open_store, picture_name, read_lines, select
-from .survey import SAME_PICTURE_BITS, Catalogue, Facts, Survey, central_square
+from .survey import Catalogue, Facts, Survey, central_square, scene_numbers
 from .synthesis import BLENDS, Sample, vary
 
 #: Not the run's seed: runs that are to be compared must hold out the same pictures.
@@ -69,6 +69,10 @@ class Source:
             items += self.round(rng)
         return items[:count]
 
+    def real_pairs(self) -> list[Pair]:
+        """Those that train."""
+        return []
+
     def frame(self, rgb8: Pixels) -> Pixels:
         """The part of a picture that crops are taken from."""
         return rgb8
@@ -96,14 +100,17 @@ class PairSource(Source):
         self.pairs = _without({pair.mixed for pair in self.held_out}, pairs)
         self._require(bool(self.pairs))
 
+    def __str__(self) -> str:
+        return f"{len(self.pairs)} pairs"
+
+    def real_pairs(self) -> list[Pair]:
+        return self.pairs
+
     @staticmethod
     def _scenes(pairs: list[Pair], facts: dict[Stored, Facts]) -> list[list[Pair]]:
-        """Pairs grouped by their target, which retakes of a scene repeat with small changes."""
         scenes: dict[int, list[Pair]] = {}
-        for pair in pairs:
-            own = facts[pair.target].signature
-            near = (known for known in scenes if (known ^ own).bit_count() <= 2 * SAME_PICTURE_BITS)
-            scenes.setdefault(next(near, own), []).append(pair)
+        for pair, number in zip(pairs, scene_numbers([facts[pair.target].signature for pair in pairs]), strict=True):
+            scenes.setdefault(number, []).append(pair)
         return list(scenes.values())
 
     def round(self, rng: Generator) -> list[Pair]:
@@ -125,6 +132,9 @@ class SynthesisSource(Source):
         self.photos, held = _hold_out([entry for entry in store.items() if entry[1] not in leaks], options.holdout, 2)
         self.held_out = self._paired(held, held[1:] + held[:1])
         self._require(len(self.photos) >= 2)
+
+    def __str__(self) -> str:
+        return f"{len(self.photos)} photos"
 
     @staticmethod
     def _paired(first: list[tuple[str, Stored]], second: list[tuple[str, Stored]]) -> list[Pair]:
@@ -156,6 +166,12 @@ class SceneSource(Source):
         leaks = screening.leaks(name, screening.survey.pairs([frame for scene in scenes for frame in scene]))
         self.scenes = [frames for scene in scenes if (frames := _without(leaks, scene))]
         self._require(bool(self.scenes))
+
+    def __str__(self) -> str:
+        return f"{len(self.scenes)} scenes with {len(self.real_pairs())} frames"
+
+    def real_pairs(self) -> list[Pair]:
+        return [frame for scene in self.scenes for frame in scene]
 
     def round(self, rng: Generator) -> list[Pair]:
         """One frame of every scene, then a second of every scene, and so on."""

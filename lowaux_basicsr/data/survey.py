@@ -1,7 +1,7 @@
 """Looking at every picture before a run: is it whole, how large is it, and is it a copy of another?"""
 
 import csv
-import os
+import hashlib
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import UserError, listing
 from ..pictures import Pixels
-from ..ranks import sharded_map
+from ..ranks import READING_THREADS, sharded_map
 from .stores import Pair, Stored
 
 #: Of 256 bits. Resized and recompressed copies differ in a few, unrelated pictures in about half.
@@ -23,6 +24,8 @@ BENCHMARK_SIGNATURES = Path(__file__).with_name("benchmark_signatures.csv")
 class Facts(NamedTuple):
     size: tuple[int, int]
     signature: int
+    digest: str
+    """Of the pixels, in an exact survey."""
 
 
 def signature(rgb8: Pixels) -> int:
@@ -39,19 +42,33 @@ def central_square(pixels: Pixels, side: int | None) -> Pixels:
     return pixels[top : top + side, left : left + side]
 
 
+def _words(signatures: Iterable[int]) -> NDArray[np.uint64]:
+    return np.frombuffer(b"".join(value.to_bytes(32) for value in signatures), np.uint64).reshape(-1, 4)
+
+
+def _distances(words: NDArray[np.uint64], other: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    return np.bitwise_count(words ^ other).sum(axis=1)
+
+
 class Catalogue:
     """Named signatures, searched for near copies."""
 
     def __init__(self, signatures: Mapping[str, int]) -> None:
-        self.names = list(signatures)
-        self.words = np.frombuffer(b"".join(value.to_bytes(32) for value in signatures.values()), np.uint64).reshape(
-            -1, 4
-        )
+        self.names, self.words = list(signatures), _words(signatures.values())
 
     def find(self, wanted: int) -> str | None:
         """The nearest entry that shows the same picture."""
-        distances = np.bitwise_count(self.words ^ np.frombuffer(wanted.to_bytes(32), np.uint64)).sum(axis=1)
+        distances = _distances(self.words, _words([wanted]))
         return self.names[distances.argmin()] if self.names and distances.min() <= SAME_PICTURE_BITS else None
+
+
+def scene_numbers(target_signatures: list[int]) -> list[int]:
+    """Equal for pairs of one scene, whose retakes repeat the target with small changes."""
+    words, numbers = _words(target_signatures), np.full(len(target_signatures), -1)
+    for first in range(len(words)):
+        if numbers[first] < 0:
+            numbers[(numbers < 0) & (_distances(words, words[first]) <= 2 * SAME_PICTURE_BITS)] = first
+    return numbers.tolist()
 
 
 @cache
@@ -67,21 +84,23 @@ def benchmark_signatures() -> dict[str, int]:
 class Survey:
     """Remembers what it has seen, so that sources which share pictures read them once."""
 
-    def __init__(self) -> None:
+    def __init__(self, exact: bool = False) -> None:
+        self.exact = exact
         self._seen: dict[tuple[Stored, int | None], Facts] = {}
 
     def pictures(self, pictures: Iterable[Stored], center_crop: int | None = None) -> dict[Stored, Facts]:
         def examine(stored: Stored) -> Facts | UserError:
             try:
-                picture = stored.read(preview=None if center_crop else 128)
+                picture = stored.read(preview=None if center_crop or self.exact else 128)
             except UserError as error:
                 return error
             assert picture.full_size
-            return Facts(picture.full_size, signature(central_square(picture.rgb8, center_crop)))
+            digest = hashlib.sha256(np.ascontiguousarray(picture.rgb).data).hexdigest() if self.exact else ""
+            return Facts(picture.full_size, signature(central_square(picture.rgb8, center_crop)), digest)
 
         wanted = list(dict.fromkeys(pictures))
         new = [stored for stored in wanted if (stored, center_crop) not in self._seen]
-        results = sharded_map(examine, new, "Checking pictures", threads=min(8, os.cpu_count() or 1))
+        results = sharded_map(examine, new, "Checking pictures", READING_THREADS)
         if faults := [result for result in results if isinstance(result, UserError)]:
             raise UserError(listing(f"{len(faults)} pictures cannot be read:", faults))
         self._seen |= {

@@ -113,7 +113,7 @@ def glass(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sam
     if rng.random() < 0.6:
         reflection = reflection * _patches(rng, other, rng.uniform(1, 6), rng.uniform(-0.5, 1))
     veil = rng.uniform(0, 0.35) * (rng.random() < 0.6)
-    strength = float(np.exp(rng.uniform(np.log(0.22), 0)))
+    strength = float(np.exp(rng.uniform(np.log(0.14), 0)))
     reflection = _per_colour(reflection * (1 - veil) + veil, strength * rng.uniform(0.88, 1.12, 3)).clip(0, 1)
     dimmed = _per_colour(photo, rng.uniform(0.85, 1.02) * rng.uniform(0.98, 1.02, 3))
     if rng.random() < 0.5:
@@ -128,13 +128,16 @@ def clean(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sam
 
 
 def vary(photo: Pixels, rng: Generator) -> Pixels:
-    """The photo with other colours, contrast and exposure."""
+    """The photo with other colours, contrast and exposure, and often partly out of focus: blur is no reflection."""
+    if rng.random() < 0.3:
+        blurred = cv2.GaussianBlur(photo, (0, 0), rng.uniform(1, 5))
+        photo = photo + _patches(rng, photo, 10, rng.uniform(-0.3, 0.8)) * (blurred - photo)
     saturation = rng.uniform(0.5, 1.15)
     mixing = saturation * np.eye(3) + (1 - saturation) / 3
     if rng.random() < 0.25:
         mixing = mixing[rng.permutation(3)]
     mixing *= min(1.15, rng.uniform(0.7, 1.35)) * rng.uniform(0.94, 1.06, (3, 1))
-    toned = cv2.transform(cv2.pow(photo, float(np.exp(rng.uniform(-0.25, 0.2)))), mixing.astype(np.float32))
+    toned = cv2.transform(cv2.pow(photo.clip(min=0), float(np.exp(rng.uniform(-0.25, 0.2)))), mixing.astype(np.float32))
     return toned.clip(0, 1)
 
 

@@ -1,7 +1,7 @@
 """From pictures' scores to per-set, macro and weighted averages."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -39,16 +39,17 @@ def average(scores: list[Scores]) -> Average:
     )
 
 
-def summarise(results: Iterable[ImageResult]) -> dict[str, dict[str, Average]]:
-    """Per method: each set's average, then `macro` and `weighted`."""
+def summarise(results: Iterable[ImageResult], averaged: Collection[str] | None = None) -> dict[str, dict[str, Average]]:
+    """Per method: each set's average, then `macro` and `weighted`, over the `averaged` sets or all."""
     grouped: dict[str, dict[str, list[Scores]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
         grouped[result.method][result.dataset].append(result.scores)
     summary = {}
     for method, sets in grouped.items():
         per_set = {name: average(scores) for name, scores in sets.items()}
-        weighted = average([one for scores in sets.values() for one in scores])
-        means = {metric: _mean(one.means[metric] for one in per_set.values()) for metric in METRICS}
+        counted = [name for name in sets if averaged is None or name in averaged]
+        weighted = average([one for name in counted for one in sets[name]])
+        means = {metric: _mean(per_set[name].means[metric] for name in counted) for metric in METRICS}
         macro = Average(weighted.count, means, weighted.undefined, weighted.flagged)
         summary[method] = {**per_set, MACRO: macro, WEIGHTED: weighted}
     return summary

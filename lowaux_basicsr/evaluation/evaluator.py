@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..data.sets import EvaluationSet
-from ..errors import UserError
 from ..pictures import Picture, from_unit, to_unit, write_picture
 from ..ranks import sharded_map
 from .methods import Method, NetworkMethod
-from .metrics import Scores, score
+from .metrics import Scores, removal_errors, score
+from .protocols import LOWAUX, Protocol
 
 
 class ImageResult(NamedTuple):
@@ -17,10 +17,19 @@ class ImageResult(NamedTuple):
     dataset: str
     image: str
     scores: Scores
+    under: float | None = None
+    over: float | None = None
+    """The MSE of under- and over-removal, where they were asked for."""
 
 
 def evaluate(
-    methods: Mapping[str, Method], dataset: EvaluationSet, save_to: Path | None = None, threads: int = 1
+    methods: Mapping[str, Method],
+    dataset: EvaluationSet,
+    save_to: Path | None = None,
+    *,
+    protocol: Protocol = LOWAUX,
+    split_errors: bool = False,
+    threads: int = 1,
 ) -> list[ImageResult]:
     """Every rank gets all results. Networks' predictions go to `save_to/<method>/<set>/<picture>.png`."""
 
@@ -29,14 +38,14 @@ def evaluate(
         results = []
         for name, method in methods.items():
             prediction = method.predict(dataset.name, image, mixed)
-            if prediction.shape != target.shape:
-                raise UserError(
-                    f"{name}'s {dataset.name}/{image} is {prediction.shape[1]}×{prediction.shape[0]}, but its target "
-                    f"is {target.shape[1]}×{target.shape[0]}. Predict at the target's size."
-                )
             if save_to and isinstance(method, NetworkMethod):
                 write_picture(save_to / name / dataset.name / f"{image}.png", Picture(from_unit(to_unit(prediction))))
-            results.append(ImageResult(name, dataset.name, image, score(prediction, target)))
+            if protocol.pooled_8_bit:
+                prediction = from_unit(to_unit(prediction))
+            errors = removal_errors(prediction, target, mixed) if split_errors else ()
+            results.append(
+                ImageResult(name, dataset.name, image, score(prediction, target, protocol.pooled_8_bit), *errors)
+            )
         return results
 
     return [

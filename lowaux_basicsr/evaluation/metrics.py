@@ -35,13 +35,13 @@ def _decibels(mse: float) -> float:
     return 10 * math.log10(255**2 / mse)
 
 
-def psnr(predicted: list[Pixels], target: list[Pixels]) -> tuple[float, str]:
-    """The mean of the channels' PSNRs, and a flag."""
+def psnr(predicted: list[Pixels], target: list[Pixels], pooled: bool) -> tuple[float, str]:
+    """The mean of the channels' PSNRs or the PSNR of their mean error, and a flag."""
     errors = [cv2.norm(p, t, cv2.NORM_L2SQR) / t.size for p, t in zip(predicted, target, strict=True)]
     if not any(errors):
         return IDENTICAL_PSNR, "identical"
-    if not all(errors):
-        return _decibels(sum(errors) / len(errors)), "pooled"
+    if pooled or not all(errors):
+        return _decibels(sum(errors) / len(errors)), "" if pooled else "pooled"
     return sum(map(_decibels, errors)) / len(errors), ""
 
 
@@ -94,8 +94,18 @@ def lmse(predicted: list[Pixels], target: list[Pixels]) -> float | None:
     return error / energy if energy else None
 
 
-def score(prediction: Pixels, target: Pixels) -> Scores:
+def score(prediction: Pixels, target: Pixels, pooled: bool = False) -> Scores:
     """A float prediction is clipped to [0, 1], and not rounded."""
     predicted, wanted = _planes(prediction), _planes(target)
-    decibels, flag = psnr(predicted, wanted)
+    decibels, flag = psnr(predicted, wanted, pooled)
     return Scores(decibels, ssim(predicted, wanted), ncc(predicted, wanted), lmse(predicted, wanted), flag)
+
+
+def removal_errors(prediction: Pixels, target: Pixels, mixed: Pixels) -> tuple[float, float]:
+    """The MSE in two parts: under-removal, which is on the input's side of the target, and over-removal, the rest."""
+    under = over = 0.0
+    for p, t, m in zip(_planes(prediction), _planes(target), _planes(mixed), strict=True):
+        error = p - t
+        left = error * (error * (m - t) > 0)
+        under, over = under + cv2.norm(left, cv2.NORM_L2SQR), over + cv2.norm(error, left, cv2.NORM_L2SQR)
+    return under / target.size, over / target.size

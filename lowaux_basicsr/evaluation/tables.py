@@ -10,9 +10,10 @@ from typing import Any
 from tabulate import tabulate
 
 from ..files import write_text
-from .averaging import Average, summarise
+from .averaging import Average
 from .evaluator import ImageResult
 from .metrics import METRICS
+from .standing import Standing
 
 FORMAT_VERSION = 1
 DECIMALS = {"psnr": 3, "ssim": 4, "ncc": 4, "lmse": 6}
@@ -56,17 +57,29 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) 
     write_text(path, text.getvalue())
 
 
-def write_results(folder: Path, results: list[ImageResult], notes: Mapping[str, str], **facts: Any) -> None:
-    """`per_image.csv`, `summary.csv` and, last of all, `results.json`, which holds both."""
-    summary = summarise(results)
-    header = ["method", "dataset", "image", *METRICS, "flag"]
-    images = [[*result[:3], *result.scores] for result in results]
-    write_csv(folder / "per_image.csv", header, images)
+def write_results(
+    folder: Path,
+    results: list[ImageResult],
+    summary: Summary,
+    notes: Mapping[str, str],
+    standing: Standing | None = None,
+    **facts: Any,
+) -> None:
+    """`per_image.csv`, `summary.csv` and, last of all, `results.json`, which holds both. A test has a `standing`."""
+
+    def provenance(dataset: str) -> list[str]:
+        return [standing.label, standing.fingerprint_of(dataset)] if standing else ["validation", ""]
+
+    header = ["method", "dataset", "image", *METRICS, "flag", "under", "over"]
+    images = [[*result[:3], *result.scores, result.under, result.over] for result in results]
+    sources = {name: provenance(name) for averages in summary.values() for name in averages}
+    rows = ([*row, *sources[result.dataset]] for row, result in zip(images, results, strict=True))
+    write_csv(folder / "per_image.csv", [*header, "protocol", "data"], rows)
     write_csv(
         folder / "summary.csv",
-        ["method", "dataset", "count", *METRICS, "remarks", "note"],
+        ["method", "dataset", "count", *METRICS, "remarks", "note", "protocol", "data"],
         (
-            [method, name, one.count, *one.means.values(), remarks(one), notes.get(method, "")]
+            [method, name, one.count, *one.means.values(), remarks(one), notes.get(method, ""), *sources[name]]
             for method, averages in summary.items()
             for name, one in averages.items()
         ),
@@ -75,7 +88,6 @@ def write_results(folder: Path, results: list[ImageResult], notes: Mapping[str, 
         method: {"note": notes.get(method, ""), "averages": {name: as_record(one) for name, one in averages.items()}}
         for method, averages in summary.items()
     }
-    write_json(
-        folder / "results.json",
-        {**facts, "methods": methods, "images": [dict(zip(header, row, strict=True)) for row in images]},
-    )
+    facts |= standing.as_record() if standing else {}
+    records = [dict(zip(header, row, strict=True)) for row in images]
+    write_json(folder / "results.json", {**facts, "methods": methods, "images": records})

@@ -1,11 +1,17 @@
 """One picture through a network, in true float32."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import torch
 
-from ..archs import Layers, Network
 from ..errors import UserError
 from ..pictures import Pixels, to_unit
+
+if TYPE_CHECKING:  # scoring saved pictures need not wait for timm
+    from ..archs import Layers, Network
 
 
 def as_batch(pixels: Pixels, network: Network) -> torch.Tensor:

@@ -7,7 +7,8 @@ from typing import Any
 
 from ..evaluation.averaging import summarise
 from ..evaluation.evaluator import ImageResult
-from ..evaluation.tables import Summary, as_text, write_results
+from ..evaluation.standing import Standing
+from ..evaluation.tables import as_text, write_results
 from ..ranks import on_first_rank
 
 logger = logging.getLogger("basicsr")
@@ -27,12 +28,21 @@ class MacroAveragingHook:
         return [result for name in self.set_names for result in self._collected.pop(name)]
 
     def publish(
-        self, results: list[ImageResult], notes: Mapping[str, str], folder: Path, iteration: int | None = None
-    ) -> Summary:
-        """To the log, TensorBoard, CSV and JSON. A test has no iteration."""
-        summary = summarise(results)
-        title = "Results" if iteration is None else f"Validation at iteration {iteration}"
-        logger.info("%s, also in %s:\n%s", title, folder, as_text(summary, notes))
+        self,
+        results: list[ImageResult],
+        notes: Mapping[str, str],
+        folder: Path,
+        iteration: int | None = None,
+        standing: Standing | None = None,
+    ) -> None:
+        """To the log, TensorBoard, CSV and JSON. A validation has an iteration, and a test a standing."""
+        summary = summarise(results, standing.averaged if standing else None)
+        title = (
+            f"Protocol {standing.label}, data {standing.fingerprint}"
+            if standing
+            else f"Validation at iteration {iteration}"
+        )
+        logger.info("%s; also in %s:\n%s", title, folder, as_text(summary, notes))
         for method, averages in summary.items() if self.tensorboard else ():
             prefix = f"metrics/{method}" if iteration is None else "metrics"
             for name, average in averages.items():
@@ -40,5 +50,4 @@ class MacroAveragingHook:
                     if mean is not None:
                         self.tensorboard.add_scalar(f"{prefix}/{name}/{metric}", mean, iteration or 0)
             self.tensorboard.flush()
-        on_first_rank(lambda: write_results(folder, results, notes, iteration=iteration))
-        return summary
+        on_first_rank(lambda: write_results(folder, results, summary, notes, standing, iteration=iteration))

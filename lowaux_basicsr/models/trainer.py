@@ -66,6 +66,10 @@ class Trainer:
 
     def step(self, batch: dict[str, Tensor], iteration: int) -> dict[str, float]:
         """Learn from this rank's share of a batch. Returns the loss terms over all ranks, and the gradient's norm."""
+        if iteration >= (self.options.freeze_norm_iter or math.inf):
+            for module in self.network.modules():
+                if isinstance(module, nn.BatchNorm2d):
+                    module.eval()
         terms = self._accumulate(batch, iteration)
         parameters = [parameter for group in self.optimizer.param_groups for parameter in group["params"]]
         norm = nn.utils.get_total_norm([p.grad for p in parameters if p.grad is not None], foreach=True)

@@ -1,6 +1,5 @@
 """A picture in memory, and which files count as pictures."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,8 @@ import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
 from PIL import Image
+
+from ..files import walk
 
 pillow_heif.register_heif_opener()
 
@@ -61,14 +62,5 @@ def from_unit(pixels: Pixels, dtype: Any = np.uint8) -> Pixels:
 
 
 def find_pictures(folder: Path) -> list[Path]:
-    """All pictures below a folder, by their suffix in any case. Hidden files and macOS's sidecars are passed over."""
-    found, visited = [], set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        visited.add(os.path.realpath(parent))
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX")) and os.path.realpath(Path(parent, name)) not in visited
-        )
-        found += [Path(parent, name) for name in files if name[0] != "." and Path(name).suffix.lower() in FORMATS]
-    return sorted(found)
+    """All pictures below a folder, by their suffix in any case."""
+    return [path for path in walk(folder) if path.suffix.lower() in FORMATS]

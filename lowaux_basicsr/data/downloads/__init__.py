@@ -1,0 +1,1 @@
+"""From the datasets as they are published to the folders that the options expect."""

@@ -1,0 +1,218 @@
+"""Training the networks other than RDNet, GFRRN's switches, and ablations over seeds."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+import timm
+import torch
+import torch.nn.functional as F
+import yaml
+from scipy import ndimage, stats
+from support import ROOT, assert_matches, noise, save, saved_weights
+
+from lowaux_basicsr import load
+from lowaux_basicsr.archs import DSIT, GFRRN, NETWORKS, Layers
+from lowaux_basicsr.config.checking import check_options
+from lowaux_basicsr.config.reading import read_options
+from lowaux_basicsr.losses import LOSSES, IBCLNLoss, SeparationLoss
+from lowaux_basicsr.losses.labels import UnifiedLabel
+from lowaux_basicsr.losses.separation import LayerExclusionLoss
+from lowaux_basicsr.weights.starting import initialise
+
+TWO_STREAMS = {
+    "width": 4,
+    "attention_blocks": [1] * 5,
+    "mugi_blocks": 1,
+    "window": 4,
+    "swin_width": 32,
+    "swin_depths": [1, 2, 1, 1],
+    "swin_window": 4,
+}
+SMALL = {
+    "DSIT": TWO_STREAMS,
+    "GFRRN": TWO_STREAMS,
+    "DSRNet": {"width": 4, "encoder_blocks": [1] * 4, "middle_blocks": 1, "decoder_blocks": 1},
+    "ERRNet": {"width": 8, "blocks": 1, "refiner": True},
+    "IBCLN": {"width": 4},
+}
+ABLATIONS = sorted(path.stem for path in (ROOT / "options/gfrrn").glob("*.yml"))
+
+
+@pytest.mark.parametrize("name", ["errnet", "ibcln", "dsrnet", "dsit", "gfrrn"])
+def test_each_recipe_trains_with_lowaux_and_its_checkpoint_cleans_a_photo(train, lowaux, name):
+    recipe = read_options(ROOT / f"options/{name}.yml")
+    network, loss = (
+        recipe["network_g"] | SMALL[recipe["network_g"]["type"]],
+        recipe["train"]["loss"] | {"vgg19": "random"},
+    )
+    blend = recipe["datasets"]["train"]["sources"]["voc"]["blend"]
+    changes = [f"network_g={json.dumps(network)}", f"train:loss={json.dumps(loss)}", "path:pretrain_vgg19=random"]
+    changes += [f"datasets:train:sources:voc:blend={blend}", "train:total_iter=1", "train:precision=auto"]
+    if name == "errnet":
+        assert "ERRNet has no reflection output" in train(*changes, "train:loss:lowaux=0.2", code=1)
+        train(*changes)
+    else:
+        assert "l_lowaux" in train(*changes, "train:loss:lowaux=0.2")
+    assert type(load("experiments/tiny/models/net_g_best.pth")).__name__ == network["type"]
+    lowaux("remove", save("a.png", noise(0)), "-o", "out", "--weights", "experiments/tiny/models/net_g_best.pth")
+
+
+@pytest.mark.parametrize("name", ["../errnet", "../ibcln", "../gfrrn", *(f"{name}" for name in ABLATIONS)])
+def test_every_trained_parameter_gets_a_gradient(name):
+    """Several ranks would wait for one that does not."""
+    options = check_options(read_options(ROOT / f"options/gfrrn/{name}.yml"), name)
+    network = NETWORKS[options.network_g.type](**options.network_g.model_dump() | SMALL[options.network_g.type])
+    loss = LOSSES[options.train.loss.type](**options.train.loss.model_dump() | {"vgg19": "random"})
+    mixed, target, reflection = torch.rand(3, 1, 3, 32, 32)
+    sum(
+        loss(network(mixed, earlier=True), mixed, target, reflection=reflection, alpha=torch.ones(1)).values()
+    ).backward()
+    assert [key for key, value in network.named_parameters() if value.requires_grad != (value.grad is not None)] == []
+
+
+@pytest.mark.parametrize(
+    ("tuning", "trains", "count"),
+    [
+        ("mona", lambda name: ".attention_adapter." in name or ".mlp_adapter." in name, 5_267_712),
+        ("frozen", lambda name: False, 0),
+        ("full", lambda name: True, 195_200_820 - 2 * (384 + 768 + 1536)),  # less the three norms that are never used
+        ("bitfit", lambda name: name.endswith(".bias"), None),
+        (
+            "lora",
+            lambda name: "query_adapter" in name or "value_adapter" in name,
+            4 * 8 * (2 * 192 + 2 * 384 + 18 * 768 + 2 * 1536),
+        ),
+        (
+            "adaptformer",
+            lambda name: "parallel_adapter" in name,
+            129 * (2 * 192 + 2 * 384 + 18 * 768 + 2 * 1536) + 24 * 64,
+        ),
+    ],
+)
+def test_exactly_the_intended_parameters_train(tuning, trains, count):
+    with torch.device("meta"):
+        network = GFRRN(tuning=tuning)
+    for name, parameter in network.named_parameters():
+        assert parameter.requires_grad == (trains(name) if name.startswith("backbone.") else True), name
+    assert count in (None, sum(parameter.numel() for parameter in network.parameter_groups()["backbone"]))
+
+
+@pytest.mark.parametrize("tuning", ["lora", "adaptformer"])
+def test_detours_start_at_zero(tuning):
+    plain, tuned, image = (
+        DSIT(**TWO_STREAMS).backbone,
+        GFRRN(**TWO_STREAMS, tuning=tuning).backbone,
+        torch.rand(1, 3, 64, 64),
+    )
+    tuned.load_state_dict(plain.state_dict(), strict=False)
+    assert_matches(tuned(image), plain(image), 1e-5)
+
+
+@torch.no_grad()
+def test_timms_swin_loads_and_agrees_where_no_padding_is_needed():
+    classifier = timm.create_model("swin_tiny_patch4_window7_224").eval()
+    torch.save(classifier.state_dict(), "swin.pth")
+    network, image = (
+        DSIT(**TWO_STREAMS | {"swin_width": 96, "swin_depths": (2, 2, 6, 2), "swin_window": 7}),
+        torch.rand(1, 3, 224, 224),
+    )
+    initialise(network, [], {"backbone": Path("swin.pth")})
+    assert_matches(network.backbone(image)[:3], classifier.forward_intermediates(image, intermediates_only=True)[:3])
+
+
+def test_the_hard_mask_is_a_rectangle():
+    block, image = GFRRN(**TWO_STREAMS, frequency="hard").frequency[0], torch.rand(1, 3, 20, 28)
+    block.mask_width[2].weight.zero_()  # half of the largest width: 2.5 bins down, 3.5 across
+    spectrum = torch.fft.fft2(block.embed(image))
+    spectrum[..., 3:-2, :] = spectrum[..., 4:-3] = 0
+    assert_matches(block.bands(image, 20, 28)[0], torch.fft.ifft2(spectrum).abs(), 1e-5)
+
+
+def test_the_unified_label():
+    mixed, target = torch.rand(2, 1, 3, 24, 30)
+    low = torch.from_numpy(ndimage.gaussian_filter((mixed - target).numpy(), 2.3, mode="mirror", radius=6, axes=(2, 3)))
+    assert_matches(UnifiedLabel(clip=False)(mixed, target), (low, mixed - target - low), 1e-6)
+    assert_matches(
+        UnifiedLabel()(mixed, target), (low.clamp(0, 1), (mixed - target - low.clamp(0, 1)).clamp(0, 1)), 1e-6
+    )
+
+
+@pytest.mark.parametrize("label", ["unified", "difference", "legacy"])
+def test_each_label_is_the_target_of_its_content_terms(label):
+    mixed, target, blurred = torch.rand(3, 1, 3, 16, 16)
+    reflection, residual = UnifiedLabel()(mixed, target)
+    reflection = {"unified": reflection, "difference": (mixed - target).clamp(0, 1), "legacy": blurred}[label]
+    values = SeparationLoss(label=label, perceptual=0)(
+        Layers(target + 0.1, reflection + 0.2, residual + 0.3), mixed, target, reflection=blurred
+    )
+    del values["exclusion"]
+    unexplained = (mixed - target - reflection - residual - 0.6).abs().mean().item()
+    expected = {"content_t": 0.3 * 0.01, "content_r": 0.3 * 0.04, "reconstruction": 0.2 * unexplained}
+    expected |= {"content_n": 0.3 * 0.09} if label == "unified" else {}
+    assert {name: value.item() for name, value in values.items()} == pytest.approx(expected, abs=1e-6)
+
+
+def test_exclusion_of_two_ramps():
+    ramp = torch.arange(16.0).expand(1, 3, 16, 16)
+    slopes = 0.02 * torch.tensor([1.0, 2, 4])
+    across = (
+        (slopes / 2).tanh() ** 2 * slopes.tanh() ** 2 + 1e-6
+    ) ** 0.25  # κ scales the other slope to twice this one
+    assert_matches(LayerExclusionLoss()(0.02 * ramp, 0.05 * ramp), (across.sum() + 3 * 1e-6**0.25) / 6, 1e-5)
+
+
+def test_ibclns_reconstruction_counts_only_pairs_with_a_known_alpha():
+    target, reflection = torch.rand(2, 2, 3, 8, 8) / 2
+    mixed, alpha = (0.9 * target**2.2 + reflection**2.2) ** (1 / 2.2), torch.tensor([0.9, 0]).view(2, 1, 1, 1)
+    wrong = Layers(target, torch.zeros_like(target))
+    values = IBCLNLoss(perceptual=0)(Layers(target, reflection, earlier=(wrong,)), mixed, target, alpha=alpha)
+    assert_matches(values["reconstruction"], 2 * 10 * F.mse_loss(reflection[0] ** 2.2, 0 * target[0]) / 2, 1e-6)
+
+
+def test_checkpoints_are_averaged_and_norms_can_freeze(train):
+    train("logger:average_checkpoints=2", "train:freeze_norm_iter=7")
+    average, (older, newer) = (
+        saved_weights("tiny", "average")["params"],
+        (saved_weights("tiny", i)["params"] for i in (6, 8)),
+    )
+    assert_matches(average["prompt.0.weight"], (older["prompt.0.weight"] + newer["prompt.0.weight"]) / 2, 0)
+    key = "backbone.model.bn1.running_mean"
+    assert torch.equal(older[key], newer[key]) and not torch.equal(older[key], saved_weights("tiny", 4)["params"][key])
+    assert load("experiments/tiny/models/net_g_average.pth").options.columns == 2
+
+
+def test_an_ablation_pairs_its_seeds_and_resumes(lowaux, recipe):
+    Path("other.yml").write_text(yaml.safe_dump({"base": recipe, "name": "other", "train": {"optim_g": {"lr": 0.02}}}))
+    command = [
+        "ablate",
+        "other.yml",
+        recipe,
+        "--baseline",
+        recipe,
+        "--seeds",
+        5,
+        6,
+        "-o",
+        "out",
+        "--force_yml",
+        "train:total_iter=4",
+    ]
+    lowaux(*command)
+    first = json.loads(Path("out/ablation.json").read_text())
+    tiny, other = (first["recipes"][name] for name in ("tiny", "other"))
+    assert (other["low"], other["high"]) == pytest.approx(
+        tuple(stats.ttest_rel(other["scores"], tiny["scores"]).confidence_interval())
+    )
+    assert (
+        json.loads(Path("results/other_seed6/results.json").read_text())["methods"]["run"]["averages"]["macro"]["psnr"]
+        == other["scores"][1]
+    )
+    assert Path("out/ablation.png").stat().st_size > 1000
+    for name in ("models/net_g_latest.pth", "training_states/4.state"):
+        os.remove(f"experiments/other_seed6/{name}")
+    output = lowaux(*command)
+    assert output.count("Start training") == output.count("Resuming training") == 1
+    assert json.loads(Path("out/ablation.json").read_text()) == first
+    assert "begun with other train options" in lowaux(*command, "train:total_iter=5", code=1)

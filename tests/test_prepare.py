@@ -1,0 +1,192 @@
+"""`lowaux prepare`, `lowaux download` and `lowaux check`."""
+
+import http.server
+import shutil
+import tarfile
+import threading
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import noise, photo, save
+
+from lowaux_basicsr.data.downloads.layouts import REAL20
+from lowaux_basicsr.data.options import PairSetOptions
+from lowaux_basicsr.data.stores import open_pairs, open_store
+
+
+def make(*names):
+    for name in names:
+        save(Path("download", name), noise(list(name.encode()), 16, 16))
+
+
+def pairs(place):
+    roots = PairSetOptions(
+        name="x", dataroot_lq=f"datasets/{place}/blended", dataroot_gt=f"datasets/{place}/transmission_layer"
+    )
+    return {pair.name: pair for pair in open_pairs(roots.dataroot_lq, roots.dataroot_gt)}
+
+
+def both(folder, *names):
+    return [f"{folder}/{side}/{name}" for side in ("blended", "transmission_layer") for name in names]
+
+
+@pytest.mark.parametrize("packing", ["folder", "zip", "zip in zip", "gztar", "lmdb"])
+def test_nested_sir2_and_flat_table2(lowaux, packing):
+    cards = [
+        "Focus/ab/11/ab-5-{}-11.png",
+        "Focus/ab/32/ab-5-{}-32.png",
+        "Thickness/ab/5/ab-5-{}-32.png",
+        "Thick/hb/5/hb-5-{}-32rs1.jpg",
+    ]
+    names = [
+        *(f"Postcard Dataset/{card}" for card in cards),
+        "SolidObjectDataset/1/Thick/3/{}.jpg",
+        "Wildscene/7s/{}.jpg",
+    ]
+    make(*(name.format(side) for name in names for side in "mgr"))
+    make(*(f"table2/2007_003506-{side}.png" for side in ("input", "label1", "label2")), "__MACOSX/Wildscene/1/m.jpg")
+    download = {"zip": "zip", "zip in zip": "zip", "gztar": "gztar"}.get(packing)
+    download = shutil.make_archive("packed", download, "download") if download else "download"
+    if packing == "zip in zip":
+        with zipfile.ZipFile(download := "outer.zip", "w") as outer:
+            outer.write("packed.zip")
+    before = sorted(Path("download").rglob("*"))
+    lowaux("prepare", download, "-o", "datasets", *["--lmdb"] * (packing == "lmdb"))
+    assert sorted(Path("download").rglob("*")) == before
+    assert [path.name for path in Path("datasets").iterdir()] == ["test"]
+    assert list(pairs("test/postcard")) == ["ab-5-m-11", "ab-5-m-32", "hb-5-m-32rs1"]
+    assert len(pairs("test/postcard199")) == 4
+    for place, name, original in [
+        ("postcard", "ab-5-m-32", "Postcard Dataset/Thickness/ab/5/ab-5-g-32.png"),
+        ("objects", "1-Thick-3-m", "SolidObjectDataset/1/Thick/3/g.jpg"),
+        ("wild", "7s-m", "Wildscene/7s/g.jpg"),
+        ("testdata_CEILNET_table2", "2007_003506", "table2/2007_003506-label1.png"),
+    ]:
+        assert pairs(f"test/{place}")[name].target.data() == Path("download", original).read_bytes()
+    assert "there already" in lowaux("prepare", download, "-o", "datasets")
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (both("real_dataset", *(f"{n}.jpg" for n in [*REAL20, 1, 77])), {"test/real20": 20, "train/real": 2}),
+        (
+            [
+                *both("x/train/real", "1.png"),
+                *both("x/train/nature", "1.png"),
+                *both("x/test/Nature", "1.png", "2.png"),
+            ],
+            {"train/real": 1, "train/nature": 1, "test/nature20": 2},
+        ),
+        (
+            [*both("test/real20_420", "3.jpg"), *both("test/SIR2/WildSceneDataset", *(f"{n}.jpg" for n in range(55)))],
+            {"test/real20_420": 1, "test/wild55": 55},
+        ),
+        (
+            ["SIR2/PostcardDataset/blended/ab-5-m-11.png", "SIR2/PostcardDataset/transmission_layer/ab-5-g-11.jpg"],
+            {"test/postcard": 1},
+        ),
+        (
+            ["natural_I/1.jpg", "natural_T/1.jpg", "testB/2.jpg", "testA1/2.jpg"],
+            {"train/nature": 1, "test/nature20": 1},
+        ),
+        (
+            [*both("OpenRR/train_800", "1.jpg"), *both("OpenRR/val_100", "2.jpg"), "OpenRR/test_100/blended/3.jpg"],
+            {"train/openrr": 1, "test/openrr_val_100": 1},
+        ),
+    ],
+)
+def test_layouts_of_pairs(lowaux, files, expected):
+    make(*files)
+    lowaux("prepare", "download")
+    places = [path.relative_to("datasets").as_posix() for path in Path("datasets").glob("*/*")]
+    assert {place: len(pairs(place)) for place in places} == expected
+
+
+def test_voc_and_rrw(lowaux):
+    original = save("download/VOC2012/JPEGImages/2007_000027.jpg", photo()[:300, :400])
+    make("RRW/ref_hf/hall/frame_000001.jpg", "RRW/ref_hf/GT_hf/hall_GT.png")
+    Path("download/VOC2012_224_train_png.txt").write_text("2007_000027.png\n")
+    lowaux("prepare", "download")
+    (crop,) = open_store(Path("datasets/train/VOCdevkit/VOC2012/PNGImages")).values()
+    assert np.array_equal(
+        crop.read().colours, open_store(original.parent)["2007_000027"].read().colours[38:262, 88:312]
+    )
+    assert list(open_store(Path("datasets/train/RRW"))) == ["ref_hf/GT_hf/hall_GT", "ref_hf/hall/frame_000001"]
+    assert Path("datasets/train/VOC2012_224_train_png.txt").exists()
+
+
+def test_bad_downloads_leave_nothing(lowaux):
+    make(*both("wild", "1.png", "2.png"))
+    assert "is to stay as it is" in lowaux("prepare", "download", "-o", "download/out", code=1)
+    with zipfile.ZipFile("up.zip", "w") as archive:
+        archive.writestr("../wild/blended/1.png", "x")
+    with tarfile.open("up.tar", "w") as archive:
+        archive.add("up.zip", "../escaped")
+    for name in ("up.zip", "up.tar"):
+        assert "leads outside it" in lowaux("prepare", name, code=1)
+    Path("cut.zip").write_bytes(Path("up.zip").read_bytes()[:40])
+    assert "damaged or incomplete" in lowaux("prepare", "cut.zip", code=1)
+    assert "No dataset that we know" in lowaux("prepare", "download/wild/transmission_layer", code=1)
+    Path("download/wild/transmission_layer/2.png").write_text("broken")
+    assert "2.png is no JPEG" in lowaux("prepare", "download", code=1)
+    assert not list(Path("datasets").glob("*/*"))
+
+
+@pytest.fixture
+def mirror(monkeypatch):
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(404 if "cls_model" in self.path else 200)
+            self.send_header("Content-Length", 9 if "focal" in self.path else 4)
+            self.end_headers()
+            self.wfile.write(b"data")
+
+    monkeypatch.setenv("LOWAUX_CACHE", "cache")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_downloads_go_through_the_cache_and_only_whole(lowaux, mirror):
+    assert "100%" in lowaux("download", "rdnet", "voc-list", "--mirror", mirror)
+    shutil.rmtree("weights")
+    assert "100%" not in lowaux("download", "rdnet", "--mirror", mirror)
+    assert (
+        Path("weights/rdnet-26.4849.ckpt").read_bytes()
+        == Path("datasets/train/VOC2012_224_train_png.txt").read_bytes()
+        == b"data"
+    )
+    for name, message in {"focalnet": "IncompleteRead", "rate-estimator": "404", "vgg19": "wrong checksum"}.items():
+        assert message in lowaux("download", name, "--mirror", mirror, code=1)
+    assert len(list(Path("cache").iterdir())) == 2
+    assert "no direct address" in lowaux("download", "dsit", code=1)
+
+
+def test_check_reports_counts_misalignment_leaks_and_all_faults(lowaux, recipe, checkpoint, demo_data):
+    shutil.copytree(demo_data / "train/real", "real")
+    save("real/blended/moved.png", photo()[5:205, :200])
+    save("real/transmission_layer/moved.png", photo()[:200, :200])
+    for side in ("blended", "transmission_layer"):
+        shutil.copy(demo_data / "test/cat" / side / "0.png", f"real/{side}/leak.png")
+    roots = "dataroot_lq: real/blended, dataroot_gt: real/transmission_layer"
+    real = f"datasets:train:sources:real89={{type: pairs, share: 15, {roots}}}"
+    output = lowaux("check", "-opt", recipe, "--force_yml", real)
+    for words in (
+        "real89: 17 pairs",
+        "rrw: 19 scenes",
+        "real89: 1 pairs look misaligned",
+        "moved.png: 5.0",
+        "leak.png shows",
+    ):
+        assert words in output
+    Path("real/blended/1.png").write_text("broken")
+    output = lowaux("check", "-opt", recipe, "--force_yml", real, f"path:pretrain_network_g={checkpoint}", code=1)
+    assert "does not fit the network" in output and "1.png is no JPEG" in output
+    output = lowaux("check", "-opt", recipe, "--force_yml", "train=~", f"methods:m:weights={checkpoint}")
+    assert "test set cat: 16 pairs" in output and "method m: loads" in output
+    assert not Path("experiments").exists()

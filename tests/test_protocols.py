@@ -1,0 +1,169 @@
+"""Protocols, the score cache, the bootstrap and the report."""
+
+import json
+import shutil
+from dataclasses import replace
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import yaml
+from PIL import Image
+from support import TINY, noise, save, save_pairs
+
+from lowaux_basicsr.archs import RDNet
+from lowaux_basicsr.evaluation import protocols
+from lowaux_basicsr.evaluation.bootstrap import differences
+from lowaux_basicsr.evaluation.cost import measure
+from lowaux_basicsr.evaluation.evaluator import ImageResult
+from lowaux_basicsr.evaluation.methods import NetworkMethod
+from lowaux_basicsr.evaluation.metrics import Scores, removal_errors, score
+from lowaux_basicsr.evaluation.standing import SetFacts, Standing
+from lowaux_basicsr.weights.saving import save_checkpoint
+
+
+@pytest.fixture
+def bench(lowaux, checkpoint):
+    """Tests the tiny checkpoint on sets of the given sizes, and returns the results."""
+
+    def run(protocol, *overrides, **counts):
+        sets = {f"test_{name}": {"name": name, **roots(name, count)} for name, count in counts.items()}
+        options = {"name": "b", "model_type": "ReflectionModel", "protocol": protocol, "datasets": sets, "num_gpu": 0}
+        Path("b.yml").write_text(yaml.safe_dump(options | {"methods": {"net": {"weights": str(checkpoint)}}}))
+        lowaux("test", "-opt", "b.yml", "--force_yml", "report=false", *overrides)
+        return json.loads(Path("results/b/results.json").read_text())
+
+    def roots(name, count):
+        return save_pairs(Path(name), 0 if Path(name).exists() else count, seed=len(name), height=40, width=70)
+
+    return run
+
+
+def pair(name, number=0):
+    return [Image.open(f"{name}/{side}/{number}.png") for side in ("blended", "targets")]
+
+
+def test_the_classic_protocol_resizes_down_to_multiples_of_32(bench):
+    expected = bench("classic", wild=1)["images"][0]["psnr"]
+    assert expected == score(*(np.asarray(image.resize((64, 32))) for image in pair("wild"))).psnr
+
+
+def test_openrr_pools_the_channels_of_saved_pictures(bench):
+    results = bench("openrr", "val:save_img=true", mine=1)
+    saved, target = np.asarray(Image.open("results/b/visualization/net/mine/0.png"), float), np.asarray(pair("mine")[1])
+    assert results["images"][1]["psnr"] == pytest.approx(
+        10 * np.log10(255**2 / np.mean((saved - target) ** 2)), abs=1e-9
+    )
+    assert results["protocol"] == "openrr"
+
+
+def test_published_rows_join_only_the_protocols_own_sets_which_alone_are_averaged(bench, monkeypatch):
+    monkeypatch.setitem(protocols.PROTOCOLS, "classic", replace(protocols.CLASSIC, counts={"wild": 2, "objects": 3}))
+    results = bench("classic", "report=true", wild=2, objects=3, mine=1)
+    assert (results["protocol"], results["methods"]["net"]["averages"]["weighted"]["count"]) == ("classic", 5)
+    assert "mine" in results["methods"]["net"]["averages"]
+    assert "GFRRN (published)" in Path("results/b/tables.md").read_text()
+    for side in ("blended", "targets"):
+        Path("objects", side, "2.png").unlink()
+    changed = bench("classic", "report=true", wild=2, objects=2)
+    assert (changed["protocol"], changed["departures"]) == ("custom (classic metrics)", ["objects has 2 pairs, not 3"])
+    assert changed["fingerprint"] != results["fingerprint"]
+    assert changed["sets"]["wild"]["fingerprint"] == results["sets"]["wild"]["fingerprint"]
+    assert not any(
+        "(published)" in Path("results/b", name).read_text() for name in ("tables.md", "tables.tex", "report.html")
+    )
+
+
+def test_other_pictures_under_the_benchmarks_names_are_custom(bench):
+    assert "real20 has 20 pairs that are not the benchmark's" in bench("lowaux", real20=20)["departures"]
+
+
+def test_a_rerun_reuses_only_what_has_the_same_content(bench, checkpoint, monkeypatch):
+    predict, calls = NetworkMethod.predict, []
+    monkeypatch.setattr(NetworkMethod, "predict", lambda *arguments: calls.append(arguments[1]) or predict(*arguments))
+
+    def predicted(protocol="lowaux"):
+        calls.clear()
+        return bench(protocol, a=1, bb=1), list(calls)
+
+    first, _ = predicted()
+    checkpoint.touch()
+    assert predicted() == (first, [])
+    save("a/targets/0.png", noise(99, 40, 70))
+    assert predicted()[1] == ["a"]
+    assert predicted("openrr")[1] == ["a", "bb"]
+    save_checkpoint(checkpoint, RDNet(**TINY))
+    assert predicted()[1] == ["a", "bb"]
+
+
+def test_under_and_over_removal_are_told_apart():
+    target, mixed, prediction = (np.full((4, 4, 3), value, np.uint8) for value in (100, 150, 110))
+    prediction[0] = 80
+    assert removal_errors(prediction, target, mixed) == pytest.approx((0.75 * 10**2, 0.25 * 20**2))
+
+
+def test_intervals_are_paired_and_resample_scenes():
+    rng = np.random.default_rng(0)
+    level, gain = rng.normal(25, 5, 40).repeat(10), rng.normal(0.3, 1, 40).repeat(10)
+    rows = {"a": level, "b": level + gain}
+    results = [ImageResult(name, "set", "", Scores(psnr, 0, 0, 0)) for name in rows for psnr in rows[name]]
+
+    def interval(scenes):
+        (gap,) = differences(results, Standing(protocols.OPENRR, {"set": SetFacts("", list(scenes))}, []))
+        assert gap[:3] == ("b", "a", pytest.approx(gain.mean()))
+        return (gap.high - gap.low) / 2
+
+    assert interval(np.arange(40).repeat(10)) == pytest.approx(1.96 * gain.std() / 40**0.5, rel=0.05)
+    assert interval(range(400)) == pytest.approx(1.96 * gain.std() / 400**0.5, rel=0.05)
+
+
+def test_retakes_count_as_one_scene(bench):
+    for name, seed in {"ab-5-m-11": 0, "ab-3-m-32": 1, "eb-5-m-11": 0}.items():
+        for folder in ("postcard", "mine"):
+            save(f"{folder}/blended/{name if folder == 'postcard' else name[::-1]}.png", noise(5))
+            save(
+                f"{folder}/targets/{name if folder == 'postcard' else name[::-1]}.png",
+                noise(seed if folder == "postcard" else 0),
+            )
+    sets = bench("lowaux", postcard=3, mine=3)["sets"]
+    assert (sets["postcard"]["scenes"], sets["mine"]["scenes"]) == (2, 1)
+
+
+def test_cost_counts_a_known_network():
+    class Known(RDNet):
+        def separate(self, image, *_):
+            return (
+                super()
+                .separate(image[..., :32, :32], False, False)
+                ._replace(transmission=torch.conv2d(image, torch.ones(3, 3, 9, 9), padding=4))
+            )
+
+    cost = measure(Known(**TINY).eval())
+    assert cost.gflop == pytest.approx(2 * 3 * 3 * 81 * 416 * 544 / 1e9, rel=0.02)
+    assert 2 < cost.megabytes / (3 * 416 * 544 * 4 / 1e6) < 4
+
+
+def test_the_report_is_self_contained_and_keeps_names_as_text(bench):
+    name, method = "<img src=x onerror=alert(1)> $x_1$ 100%", "=a|b_{c}<i>$"
+    for side, seed in {"blended": 0, "targets": 1}.items():
+        save(f"set/{side}/{name}.png", noise(seed))
+    shutil.copytree("set/targets", "saved/set")
+    bench("lowaux", "report=true", f"methods:{method[1:]}:predictions=saved", set=1)
+
+    class Page(HTMLParser):
+        sources, text = [], []
+
+        def handle_starttag(self, tag, attributes):
+            self.sources += [value for key, value in attributes if key in ("src", "href")]
+
+        def handle_data(self, data):
+            self.text.append(data)
+
+    (page := Page()).feed(Path("results/b/report.html").read_text())
+    assert len(page.sources) == 1 + 2 * 2 * 4 and all(source.startswith("data:image/") for source in page.sources)
+    assert name in "".join(page.text) and method[1:] in page.text
+    assert r"a\textbar{}b\_\{c\}\textless{}i\textgreater{}\$" in Path("results/b/tables.tex").read_text()
+    assert r"a\|b\_{c}\<i\>\$" in Path("results/b/tables.md").read_text()
+    assert json.loads(Path("results/b/analysis.json").read_text())["cost"]["net"]["parameters"] > 0
