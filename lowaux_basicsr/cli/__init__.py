@@ -11,14 +11,18 @@ from . import ablate, check, demo, download, export, options, pipelines, prepare
 COMMANDS = (remove, demo, download, prepare, check, pipelines, score, ablate, export, options)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description="Remove reflections from photos; train and benchmark with BasicSR.")
     parser.add_argument("--version", action="version", version=f"lowaux-basicsr {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:
         command.add_to(commands)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
-    args = parser.parse_args(words, argparse.Namespace(given=words[1:]))
+    args = build_parser().parse_args(words, argparse.Namespace(given=words[1:]))
     try:
         args.run(args)
     except (UserError, OSError) as error:

@@ -16,9 +16,11 @@ class StopRequest:
 
     @contextmanager
     def on_signals(self) -> Iterator[None]:
-        """Ctrl-C and SIGTERM ask for a stop instead of forcing one."""
+        """Ctrl-C and SIGTERM ask for a stop instead of forcing one. A second Ctrl-C forces it."""
 
         def ask(number: int, _frame: object) -> None:
+            if self.reason and number == signal.SIGINT:
+                raise KeyboardInterrupt
             self.reason = f"Stopped by {signal.Signals(number).name}."
 
         previous = {number: signal.signal(number, ask) for number in (signal.SIGINT, signal.SIGTERM)}

@@ -1,4 +1,4 @@
-# Minutes on a CPU: synthesis only, no VGG19, no choice of checkpoint, and 40 real pairs to test on. Not a recipe itself.
+# Minutes on a CPU: synthesis only, no VGG19, no choice of checkpoint, and real pairs to test on. Not a recipe itself.
 model_type: ReflectionModel
 datasets:
   train:
@@ -10,17 +10,18 @@ datasets:
     batch_size_per_gpu: 8
     num_worker_per_gpu: 0
     sources:
-      glass: {type: synthesis, blend: glass, share: 70, dataroot: datasets/open_photos}
-      dsit: {type: synthesis, blend: dsit, share: 30, dataroot: datasets/open_photos}
+      glass: {type: synthesis, blend: glass, share: 65, dataroot: datasets/open_photos}
+      dsit: {type: synthesis, blend: dsit, share: 15, dataroot: datasets/open_photos}
+      clean: {type: synthesis, blend: clean, share: 20, dataroot: datasets/open_photos}
   test_real20:
     name: real20
     dataroot_lq: datasets/test/real20/blended
     dataroot_gt: datasets/test/real20/transmission_layer
     long_side: 192
-  test_nature20:
-    name: nature20
-    dataroot_lq: datasets/test/nature20/blended
-    dataroot_gt: datasets/test/nature20/transmission_layer
+  test_wild:
+    name: wild
+    dataroot_lq: datasets/test/wild/blended
+    dataroot_gt: datasets/test/wild/transmission_layer
     long_side: 192
 path:
   pretrain_backbone: timm

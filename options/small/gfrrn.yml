@@ -1,4 +1,4 @@
-# GFRRN on timm's Swin-T.
+# GFRRN on timm's Swin-T. No exclusion term: it divides by the reflection's edges, which here start at zero.
 base: base.yml
 name: small_gfrrn
 datasets:
@@ -13,8 +13,8 @@ network_g:
   swin_depths: [2, 2, 6, 2]
   swin_window: 7
   normalize_swin_input: true
-  add_input: true
+  subtract_from_input: true
 train:
-  total_iter: 200
+  total_iter: 160
   optim_g: {type: Adam, lr: 1e-3}
-  loss: {type: SeparationLoss, perceptual: 0, content_t: [1, 0.6], content_r: [1, 0.6], exclusion: 0.1}
+  loss: {type: SeparationLoss, perceptual: 0, content_t: [1, 0.6], content_r: [1, 0.6], exclusion: 0}

@@ -11,6 +11,6 @@ network_g:
   columns: 2
   head: affine
 train:
-  total_iter: 500
+  total_iter: 300
   optim_g: {lr: 2e-3, backbone_lr: 3e-4}
   loss: {type: LowAuxLoss, perceptual: 0, lowaux: 0}

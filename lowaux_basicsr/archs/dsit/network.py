@@ -37,8 +37,8 @@ class TwoStreamOptions(StrictOptions):
     swin_window: Count = 12
     normalize_swin_input: bool = False
     """Feed Swin as ImageNet classifiers are fed. The published networks do not."""
-    add_input: bool = False
-    """Predict the transmission as a change to the input, which short runs need. The published networks do not."""
+    subtract_from_input: bool = False
+    """Predict what to take from the input, which short runs need. The published networks do not."""
 
 
 class DSITOptions(TwoStreamOptions):
@@ -76,7 +76,7 @@ class DSIT(Network):
         self.decoder = nn.ModuleList(self._decoder_stage(widths[level], level) for level in range(5))
         self.output = nn.Conv2d(widths[0], 3, 3, padding=1)
         self.residual_head = nn.Sequential(NAFBlock(widths[0], widths[1], 0), nn.Conv2d(widths[0], 3, 3, padding=1))
-        for head in (self.output, self.residual_head[1]) if options.add_input else ():
+        for head in (self.output, self.residual_head[1]) if options.subtract_from_input else ():
             for parameter in head.parameters():
                 nn.init.zeros_(parameter)
 
@@ -121,7 +121,7 @@ class DSIT(Network):
         for level in reversed(range(5)):
             pair = self.decoder[level](self.before_stage(level, image, pair + pairs.pop()))
         transmitted, reflected = streams(self.output(pair).float())
-        transmitted = image + transmitted if self.options.add_input else transmitted
+        transmitted = image - transmitted if self.options.subtract_from_input else transmitted
         if not reflection:
             return Layers(transmitted)
         return Layers(transmitted, reflected, self.residual_head(torch.add(*streams(pair))).float().tanh())

@@ -85,11 +85,7 @@ def pair_folders(files: Files) -> Iterator[Found]:
             yield _paired(place, mixed, folders.get(folder.with_name(beside), {}))
         elif folder.name == SIDES[0]:
             stems, targets = set(map(_stem, mixed)), folders.get(folder.with_name(SIDES[1]), {})
-            if (
-                stems > REAL20
-                and all(stem.isdecimal() and int(stem) <= 110 for stem in stems)
-                and _is_real(folder.parent)
-            ):
+            if _is_whole_real(folder.parent, stems):
                 for place, testing in {"test/real20": True, "train/real": False}.items():
                     yield _paired(
                         place,
@@ -102,9 +98,10 @@ def pair_folders(files: Files) -> Iterator[Found]:
                 yield _paired(_place_of(folder.parent, stems), mixed, targets)
 
 
-def _is_real(folder: PurePosixPath) -> bool:
-    """Zhang et al.'s download, which holds Real20 among its training pairs."""
-    return "real" in folder.as_posix().lower() and "openrr" not in folder.as_posix().lower()
+def _is_whole_real(folder: PurePosixPath, stems: set[str]) -> bool:
+    """Zhang et al.'s download, which holds Real20 among its 109 pairs, numbered up to 110."""
+    numbered = stems > REAL20 and all(stem.isdecimal() and int(stem) <= 110 for stem in stems)
+    return numbered and (len(stems) >= 109 or "real" in folder.name.lower())
 
 
 #: For each set: a pattern over the path without its suffix, and the pair's name. The group `side` is m or g.
