@@ -116,6 +116,17 @@ def test_rank_counts_that_do_not_divide_the_batch():
         require_divisible(8, 16)
 
 
+def test_a_resume_on_four_ranks_is_bit_identical_too(recipe):
+    """Sums over more than two ranks depend on their order."""
+    command = ["train", "-opt", recipe, "--auto_resume", "--force_yml", "val=null", "datasets:train:crop_size=64"]
+    finish(start(*command, ranks=4))
+    whole = saved_weights("tiny")
+    for iteration in (6, 8):
+        os.remove(f"experiments/tiny/training_states/{iteration}.state")
+    assert "iter: 4." in finish(start(*command, ranks=4))
+    assert_same_weights(saved_weights("tiny"), whole)
+
+
 def test_the_line_for_all_gpus():
     hint = all_gpus_hint(4, 8, "lowaux_basicsr/train.py", ["-opt", "my options.yml"])
     assert hint.endswith(

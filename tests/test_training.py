@@ -95,6 +95,14 @@ def test_a_resume_keeps_the_best_score_and_takes_edited_rates(train):
     assert "must stay as it was" in train("network_g:columns=1", flags=RESUME, code=1)
 
 
+def test_another_runs_state_overwrites_nothing(train):
+    train("train:total_iter=2", "name=other")
+    train("train:total_iter=4", "manual_seed=9")
+    earlier = saved_weights("tiny", 4)
+    assert "iter: 2." in train("train:total_iter=4", "path:resume_state=experiments/other/training_states/2.state")
+    assert_same_weights(saved_weights(next(Path("experiments").glob("tiny_archived_*")).name, 4), earlier)
+
+
 def test_a_rerun_archives_the_earlier_run_only_once_all_is_checked(train):
     train("train:total_iter=1")
     train("train:total_itr=1", code=1)

@@ -53,12 +53,12 @@ def _archive(folder: Path) -> None:
         )
 
 
-def set_up(opt: dict[str, Any], resuming: bool, resolved: dict[str, Any], file_name: str) -> None:
+def set_up(opt: dict[str, Any], continues: bool, resolved: dict[str, Any], file_name: str) -> None:
     """Make the folders, and store the options with bases and overrides applied, as a file that runs again."""
     folder = Path(opt["path"]["log"])
 
     def make() -> None:
-        if not resuming:
+        if not continues:
             _archive(folder)
             _archive(tensorboard_folder(opt))
         for name in ("models", "training_states") if opt["is_train"] else ():

@@ -3,6 +3,9 @@
 import copy
 import os
 import random
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,22 @@ from basicsr.utils import set_random_seed
 from ..config.reading import merge
 from ..ranks import on_first_rank, rank, world_size
 from .model import HostOptions
+
+
+@dataclass
+class Plan:
+    """A run that has passed its checks."""
+
+    opt: HostOptions
+    resolved: dict[str, Any]
+    """The options to store with it."""
+    helpers: dict[str, Any]
+    """What replaces the pipeline's helpers of these names."""
+    context: Callable[[], AbstractContextManager[Any]]
+    """Entered once its folders are there."""
+    continues: bool = False
+    """Whether it goes on in its folder, instead of archiving that."""
+    notices: list[str] = field(default_factory=list)
 
 
 def with_debug_schedule(options: dict[str, Any]) -> dict[str, Any]:

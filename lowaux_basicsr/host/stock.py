@@ -1,7 +1,9 @@
 """Options for BasicSR's own models, or another plugin's. They get the safe options and the launch, and no schema."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 
@@ -15,6 +17,7 @@ from ..config.schema import MODEL_TYPE
 from ..errors import UserError
 from ..models.checkpoints import Checkpoints
 from ..weights.reading import read_file
+from .options import Plan, host_options
 
 
 def check_stock(options: dict[str, Any], is_train: bool, origin: Path) -> None:
@@ -29,7 +32,7 @@ def check_stock(options: dict[str, Any], is_train: bool, origin: Path) -> None:
         raise UserError("A test needs path:pretrain_network_g with strict_load_g: true, or it scores random weights.")
 
 
-def stock_resume_state(opt: dict[str, Any]) -> dict[str, Any] | None:
+def _resume_state(opt: dict[str, Any]) -> dict[str, Any] | None:
     checkpoints = Checkpoints(Path(opt["path"]["experiments_root"]))
     if opt["auto_resume"] and (iterations := checkpoints.iterations()):
         opt["path"]["resume_state"] = str(checkpoints.state(iterations[-1]))
@@ -44,8 +47,16 @@ def stock_resume_state(opt: dict[str, Any]) -> dict[str, Any] | None:
 _model_to_gpu = BaseModel.model_to_device
 
 
-def model_to_device(model: Any, network: torch.nn.Module) -> Any:
+def _model_to_device(model: Any, network: torch.nn.Module) -> Any:
     """BasicSR's own method assumes that every rank has a GPU."""
     if model.opt["dist"] and model.device.type == "cpu":
         return DistributedDataParallel(network, find_unused_parameters=model.opt.get("find_unused_parameters", False))
     return _model_to_gpu(model, network)
+
+
+def plan(given: dict[str, Any], is_train: bool, auto_resume: bool, device: torch.device) -> Plan:
+    opt = host_options(given, is_train, auto_resume, device)
+    state = _resume_state(opt) if is_train else None
+    helpers = {"load_resume_state": lambda _opt: state} if is_train else {}
+    on_any_device = partial(patch.object, BaseModel, "model_to_device", _model_to_device)
+    return Plan(opt, given, helpers, on_any_device, continues=state is not None)

@@ -14,7 +14,7 @@ from ..evaluation.methods import NetworkMethod, selection_note
 from ..evaluation.metrics import LOWER_IS_BETTER
 from ..evaluation.tables import figure
 from ..ranks import on_first_rank
-from .checkpoints import Checkpoints
+from .checkpoints import Checkpoints, Resume
 from .macro_hook import MacroAveragingHook
 from .stopping import StopRequest
 from .trainer import Trainer
@@ -30,12 +30,15 @@ class Training:
         trainer: Trainer,
         dataset: SceneBalancedMixedDataset,
         sets: list[EvaluationSet],
-        iteration: int = 0,
+        resume: Resume | None = None,
         inherited: dict[str, Any] | None = None,
     ) -> None:
         """`inherited` is the selection of the starting weights, which counts if it was made on test sets."""
         self.options, self.folder, self.trainer, self.dataset, self.sets = options, folder, trainer, dataset, sets
-        self.iteration = self._saved_at = iteration
+        self.iteration: int = resume.state["iter"] if resume else 0
+        self.continues = resume is not None and resume.path.resolve().parents[1] == folder.resolve()
+        """Whether it resumes from its own folder, and not from another run's state."""
+        self._saved_at = self.iteration if self.continues else 0
         self._validated_at = 0
         self.inherited = inherited if inherited and inherited["on_test_sets"] else None
         self.checkpoints = Checkpoints(folder)

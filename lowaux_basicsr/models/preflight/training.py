@@ -125,4 +125,4 @@ def prepare_training(
         trainer.restore_optimizer(resume.state["optimizers"][0])
         if trainer.averaged and "params_ema" in resume.weights:
             trainer.averaged.load_state_dict(resume.weights["params_ema"])
-    return Training(options, folder, trainer, dataset, sets, resume.state["iter"] if resume else 0, selection)
+    return Training(options, folder, trainer, dataset, sets, resume, selection)
