@@ -50,4 +50,4 @@ train:
   loss: {type: LowAuxLoss, log_mse_t: 1, pixel_t: 10, gradient: 0, perceptual: 0, pixel_r: 10, lowaux: 2}
 
 val: {val_freq: 1000}
-logger: {print_freq: 250, save_checkpoint_freq: 1000}
+logger: {print_freq: 250, save_checkpoint_freq: 1000, keep_checkpoints: ~}

@@ -1,16 +1,19 @@
-"""Make a checkpoint the package's embedded model: its validated weights, with kernels in 16 bits."""
+"""Make the mean of some checkpoints of one run the package's embedded model, with its kernels in 16 bits."""
 
 import argparse
 from pathlib import Path
 
 from lowaux_basicsr.weights.loading import EMBEDDED, build
 from lowaux_basicsr.weights.recognition import combine
-from lowaux_basicsr.weights.saving import save_safetensors
+from lowaux_basicsr.weights.saving import mean_state, save_safetensors
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkpoint", type=Path, help="such as experiments/embedded/models/net_g_best.pth")
-    checkpoint = parser.parse_args().checkpoint
-    weights = combine([checkpoint])
-    save_safetensors(EMBEDDED, build(weights, str(checkpoint)), half=True, selection=weights.selection)
+    parser.add_argument("checkpoints", type=Path, nargs="+")
+    parser.add_argument("--chosen-on", nargs="+", required=True, metavar="SET", help="results will name these sets")
+    args = parser.parse_args()
+    *others, weights = (combine([path]) for path in args.checkpoints)
+    weights.state = mean_state([one.state for one in (*others, weights)])
+    selection = {"sets": args.chosen_on, "on_test_sets": False}
+    save_safetensors(EMBEDDED, build(weights, str(args.checkpoints[-1])), half=True, selection=selection)
     print(f"Wrote {EMBEDDED}: {EMBEDDED.stat().st_size / 1e6:.1f} MB.")

@@ -19,7 +19,7 @@ def channel_scale(width: int, start: float, streams: int = 1) -> nn.Parameter:
 
 def _add_scaled(features: Tensor, scale: Tensor, update: Tensor) -> Tensor:
     if len(scale) > 1:  # one for each stream
-        scale = scale.repeat_interleave(features.shape[0] // 2, dim=0)
+        scale = torch.cat([own.expand(features.shape[0] // 2, -1, -1, -1) for own in streams(scale)])
     return torch.addcmul(features, scale, update)
 
 

@@ -26,13 +26,22 @@ class _Exported(nn.Module):
         return tuple(layer for layer in self.network(image)[:2] if layer is not None)
 
 
+def _largest_difference(model: nn.Module, file: Path) -> float:
+    session, differences = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"]), []
+    for size in CHECKED_SIZES:
+        image = torch.rand(size, generator=torch.Generator().manual_seed(0))
+        for theirs, ours in zip(session.run(None, {"image": image.numpy()}), model(image), strict=True):
+            differences.append(np.abs(theirs - ours.numpy()).max())
+    return float(np.max(differences))
+
+
 def export(network: Network, path: Path) -> float:
     """Returns the largest difference from torch, at sizes other than the traced one."""
     model, example = _Exported(network).eval(), torch.rand(2, 3, 200, 280)
-    names = ["transmission", "reflection"][: len(model(example[:1, :, :64, :64]))]
+    names = ["transmission", "reflection"][: 1 + network.has_reflection]
+    axes = {0: "batch", 2: "height", 3: "width"}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with atomic(path) as partial, warnings.catch_warnings(action="ignore"):
-        axes = {0: "batch", 2: "height", 3: "width"}
         try:
             program = torch.onnx.export(
                 model,
@@ -43,16 +52,14 @@ def export(network: Network, path: Path) -> float:
                 dynamo=True,
                 verbose=False,
             )
-        except torch.onnx.OnnxExporterError as error:
-            raise UserError(f"This network cannot be exported with a free size: {error.__cause__}") from error
-        assert program
-        program.save(partial, external_data=False)
-        session = onnxruntime.InferenceSession(partial, providers=["CPUExecutionProvider"])
-        differences = []
-        for size in CHECKED_SIZES:
-            image = torch.rand(size, generator=torch.Generator().manual_seed(0))
-            for theirs, ours in zip(session.run(None, {"image": image.numpy()}), model(image), strict=True):
-                differences.append(np.abs(theirs - ours.numpy()).max())
-        if not (worst := float(np.max(differences))) <= TOLERANCE:
+            assert program
+            program.save(partial, external_data=False)
+            worst = _largest_difference(model, partial)
+        except OSError:
+            raise
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            cause = str(error.__cause__ or error).splitlines()[0]
+            raise UserError(f"{type(network).__name__} cannot be exported with a free size: {cause}") from error
+        if not worst <= TOLERANCE:
             raise UserError(f"ONNX Runtime differs from torch by {worst:.1e}, so {path} was not written.")
     return worst

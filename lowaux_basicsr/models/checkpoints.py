@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import UserError, listing
 from ..weights.reading import read_file
-from ..weights.saving import check_version, save_checkpoint, save_versioned
+from ..weights.saving import check_version, mean_state, save_checkpoint, save_versioned
 from .trainer import Trainer
 
 
@@ -68,15 +68,12 @@ class Checkpoints:
             self.state(old).unlink()
 
     def average(self, iteration: int, count: int) -> None:
-        """The mean of the newest checkpoints' weights. Whole numbers, such as counters, are the newest one's."""
+        """The mean of the newest checkpoints' weights."""
         iterations = [saved for saved in self.iterations() if saved <= iteration][-count:]
         files = [read_file(self.weights(saved)) for saved in iterations]
         content = files[-1] | {"averaged": iterations}
         for kind in {"params", "params_ema"}.intersection(*files):
-            content[kind] = {
-                key: sum(file[kind][key] for file in files) / len(files) if value.is_floating_point() else value
-                for key, value in files[-1][kind].items()
-            }
+            content[kind] = mean_state([file[kind] for file in files])
         save_versioned(self.weights("average"), content)
 
     def best_selection(self) -> dict[str, Any] | None:

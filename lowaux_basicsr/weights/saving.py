@@ -1,6 +1,7 @@
 """Our own checkpoints. They describe themselves, so loading one needs no options file."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import torch
 from ..archs import Network
 from ..errors import UserError
 from ..files import atomic
-from .reading import DESCRIPTION_KEY
+from .reading import DESCRIPTION_KEY, State
 
 FORMAT_VERSION = 1
 
@@ -21,6 +22,14 @@ def check_version(content: dict[str, Any], path: Path) -> None:
             f"{path} has format version {content.get('format_version')}, and this release reads {FORMAT_VERSION}. "
             "Use the release of lowaux-basicsr that wrote it, or a later one."
         )
+
+
+def mean_state(states: Sequence[State]) -> State:
+    """Of checkpoints from one run. Whole numbers, such as counters, are the last one's."""
+    return {
+        key: torch.stack([state[key] for state in states]).mean(dim=0) if value.is_floating_point() else value
+        for key, value in states[-1].items()
+    }
 
 
 def save_versioned(path: Path, content: dict[str, Any]) -> None:
