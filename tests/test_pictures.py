@@ -108,6 +108,13 @@ def test_palette_and_cmyk_become_rgb():
     assert distance(read_picture(Path("a.jpg")).colours, SMOOTH) < 2
 
 
+@pytest.mark.parametrize("name", ["a.jpg", "a.bmp"])
+def test_transparency_is_never_dropped(name):
+    with pytest.raises(UserError, match="would lose the transparency"):
+        write_picture(Path(name), Picture(noise(0), noise(1, channels=1)))
+    assert not list(Path().iterdir())
+
+
 def test_a_lossless_webp_stays_lossless():
     Image.fromarray(noise(0)).save("a.webp", lossless=True)
     write_picture(Path("b.webp"), read_picture(Path("a.webp")))

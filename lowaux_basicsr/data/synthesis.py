@@ -99,7 +99,7 @@ def ceilnet(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> S
     """After Fan et al., ICCV 2017: only the bright parts of a blurred reflection remain, and often saturate."""
     reflection = _blur(other, int(rng.choice((11, 0))), rng.uniform(2, 5), options)
     overflow = (photo + reflection - 1).clip(min=0)
-    excess = np.divide(cv2.sumElems(overflow)[:3], np.maximum(cv2.sumElems(np.sign(overflow))[:3], 1))
+    excess = overflow.sum((0, 1), np.float64) / np.maximum(np.count_nonzero(overflow, (0, 1)), 1)
     reflection = (reflection - (1.3 * excess).astype(np.float32)).clip(0, 1)
     return Sample((photo + reflection).clip(0, 1), photo)
 

@@ -31,6 +31,11 @@ def _planes(pixels: Pixels) -> list[Pixels]:
     return [np.divide(plane, np.iinfo(pixels.dtype).max // 255, dtype=np.float32) for plane in cv2.split(pixels)]
 
 
+def _mean(values: Pixels) -> float:
+    """Not OpenCV's sum, whose last bit can differ from one process to the next."""
+    return float(values.mean(dtype=np.float64))
+
+
 def _decibels(mse: float) -> float:
     return 10 * math.log10(255**2 / mse)
 
@@ -58,7 +63,7 @@ def _ssim(predicted: Pixels, target: Pixels) -> float:
     sample = SSIM_WINDOW**2 / (SSIM_WINDOW**2 - 1)
     spread = local_mean(np.square(total, out=total)) - np.square(mean_total) + 2 * (0.03 * 255) ** 2 / sample
     deviation = local_mean(np.square(difference, out=difference)) - b
-    return cv2.mean((a - b) * (spread - deviation) / ((a + b) * (spread + deviation)))[0]
+    return _mean((a - b) * (spread - deviation) / ((a + b) * (spread + deviation)))
 
 
 def ssim(predicted: list[Pixels], target: list[Pixels]) -> float | None:
@@ -71,9 +76,9 @@ def ncc(predicted: list[Pixels], target: list[Pixels]) -> float | None:
     p, t = np.concatenate(predicted), np.concatenate(target)
     if p.min() == p.max() or t.min() == t.max():
         return None
-    p -= cv2.mean(p)[0]
-    t -= cv2.mean(t)[0]
-    return cv2.sumElems(p * t)[0] / (cv2.norm(p) * cv2.norm(t))
+    p -= _mean(p)
+    t -= _mean(t)
+    return _mean(p * t) * p.size / (cv2.norm(p) * cv2.norm(t))
 
 
 def _window_sums(plane: Pixels) -> Pixels:

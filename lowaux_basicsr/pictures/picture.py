@@ -12,6 +12,9 @@ from PIL import Image
 from ..files import walk
 
 pillow_heif.register_heif_opener()
+# Once it has freed a block this large, glibc keeps picture-sized ones for reuse (mallopt(3), M_MMAP_THRESHOLD).
+# Otherwise every temporary array is fresh pages from the kernel, which takes most of the metrics' time.
+np.empty(30 << 20, np.uint8)
 
 Pixels = NDArray[Any]
 """Height × width × channels: uint8, uint16, or float32 with 1 for white."""

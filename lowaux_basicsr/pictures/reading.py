@@ -92,7 +92,9 @@ def decode(data: bytes, origin: object, preview: int | None = None) -> Picture:
     except Image.DecompressionBombError:
         raise UserError(f"{origin} has more than {MAX_PIXELS // 10**6} megapixels. Shrink it first.") from None
     except UnidentifiedImageError:
-        raise UserError(f"{origin} is no JPEG, PNG, WebP, TIFF, HEIC or BMP picture. Replace or remove it.") from None
+        raise UserError(
+            f"{origin} is no JPEG, PNG, WebP, TIFF, HEIC or BMP picture of a kind that we read. Replace or remove it."
+        ) from None
     except Exception as error:  # damaged files fail in as many ways as there are decoders
         raise UserError(f"{origin} cannot be decoded ({error}). Replace or remove it.") from error
 

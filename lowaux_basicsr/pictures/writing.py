@@ -87,8 +87,8 @@ def _with_pillow(path: Path, picture: Picture, samples: Pixels, kind: str) -> No
 def write_picture(path: Path, picture: Picture) -> None:
     """Atomically, in the format that the suffix names."""
     kind = FORMATS[path.suffix.lower()]
-    if picture.alpha is not None and kind == "JPEG":
-        raise UserError(f"Cannot write {path}: JPEG has no transparency. Choose PNG, WebP or TIFF.")
+    if picture.alpha is not None and kind in ("JPEG", "BMP"):
+        raise UserError(f"Cannot write {path}: {kind} would lose the transparency. Choose PNG, WebP or TIFF.")
     samples = picture.colours if picture.alpha is None else np.concatenate([picture.colours, picture.alpha], axis=2)
     with atomic(path) as partial:
         try:
@@ -100,5 +100,7 @@ def write_picture(path: Path, picture: Picture) -> None:
                 _deep_png(partial, picture, samples)
             else:
                 _with_pillow(partial, picture, samples, kind)
-        except (ValueError, TypeError, RuntimeError) as error:
+        except OSError:
+            raise
+        except Exception as error:  # odd metadata fails in as many ways as there are encoders
             raise UserError(f"Cannot write {path} as {kind} ({error}). Choose another format.") from error
