@@ -94,7 +94,7 @@ def open_training_data(options: Options, notices: list[str]) -> tuple[SceneBalan
     if options.val and not sets:
         raise UserError(
             "Nothing is held out to choose a checkpoint on. Add a set under datasets:val, give a source a share to "
-            "hold out (such as datasets:train:sources:nature200:holdout=0.1), or set val=~ to train without."
+            "hold out (such as datasets:train:sources:nature200:holdout=0.1), or set val=null to train without."
         )
     require_distinct_names(sets)
     return dataset, sets
