@@ -10,6 +10,8 @@ from pathlib import Path
 from .errors import UserError
 
 PARTIAL = ".partial-"
+#: How the names of hidden folders and of macOS's sidecars begin.
+HIDDEN = (".", "__MACOSX")
 
 
 def walk(folder: Path) -> list[Path]:
@@ -24,7 +26,7 @@ def walk(folder: Path) -> list[Path]:
         folders[:] = [
             name
             for name in folders
-            if not name.startswith((".", "__MACOSX")) and os.path.realpath(Path(parent, name)) not in ancestors
+            if not name.startswith(HIDDEN) and os.path.realpath(Path(parent, name)) not in ancestors
         ]
         found += [Path(parent, name) for name in files if not name.startswith(".")]
     return sorted(found)

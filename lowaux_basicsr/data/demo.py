@@ -11,7 +11,7 @@ from numpy.random import Generator
 from ..files import atomic, write_text
 from ..pictures import Picture, Pixels, decode, from_unit, to_unit, write_picture
 from .augment import View
-from .synthesis import vary
+from .synthesis import screen, vary
 
 TRAINING_PHOTOS = ("astronaut.png", "coffee.png", "ihc.png", "retina.jpg", "camera.png", "brick.png", "grass.png")
 TEST_PHOTOS = {"cat": "chelsea.png", "rocket": "rocket.jpg"}
@@ -37,7 +37,7 @@ def write_demo_data(folder: Path, seed: int = 0) -> None:
 
         def through_glass(target: Pixels) -> Pixels:
             reflection = rng.uniform(0.3, 0.7) * cv2.GaussianBlur(_view(photos, rng), (0, 0), rng.uniform(2, 5))
-            return target + reflection * (1 - target)
+            return screen(target, reflection)
 
         sets = {"train/real": photos, "train/nature": photos}
         for name, scenery in (sets | {f"test/{name}": [_photo(file)] for name, file in TEST_PHOTOS.items()}).items():

@@ -11,8 +11,8 @@ from .stores import Pair, Store, Stored, open_store
 
 SPLIT_SEED = 20260611
 PUBLISHED_SPLIT = {"train": 147, "validation": 15, "holdout": 5}
-_FRAME = re.compile(r"([^/]+)/([^/]+)/frame_\d+", re.IGNORECASE)
-_TARGET = re.compile(r"([^/]+)/GT(?:_[^/]*)?/([^/]+)_GT", re.IGNORECASE)
+FRAME = re.compile(r"([^/]+)/([^/]+)/frame_\d+", re.IGNORECASE)
+TARGET = re.compile(r"([^/]+)/GT(?:_[^/]*)?/([^/]+)_GT", re.IGNORECASE)
 
 Item = TypeVar("Item")
 
@@ -41,10 +41,10 @@ def find_scenes(root: Path) -> Scenes:
     frames: dict[tuple[str, str], Store] = defaultdict(dict)
     targets: dict[tuple[str, str], Stored] = {}
     for name, stored in open_store(root).items():
-        if match := _TARGET.fullmatch(name):
+        if match := TARGET.fullmatch(name):
             if (other := targets.setdefault((match[1].lower(), match[2].lower()), stored)) != stored:
                 raise UserError(f"{stored} and {other} are targets of one scene. Keep one of them.")
-        elif match := _FRAME.fullmatch(name):
+        elif match := FRAME.fullmatch(name):
             frames[match[1], match[2]][name] = stored
     scenes, without_target = [], []
     for collection, scene in sorted(frames):

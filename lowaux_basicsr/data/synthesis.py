@@ -53,7 +53,7 @@ def _patches(rng: Generator, like: Pixels, steepness: float, offset: float) -> P
     return cv2.cvtColor(1 / (1 + np.exp(-steepness * (field + offset))), cv2.COLOR_GRAY2RGB)
 
 
-def _screen(transmission: Pixels, reflection: Pixels) -> Pixels:
+def screen(transmission: Pixels, reflection: Pixels) -> Pixels:
     return transmission + reflection * (1 - transmission)
 
 
@@ -63,7 +63,7 @@ def _mix_as_rdnet(photo: Pixels, reflection: Pixels, rng: Generator, options: Op
     if options.clip_target:
         target = target.clip(0, 1)
     if rng.random() < 0.7:
-        return Sample(_screen(target, reflection), target)
+        return Sample(screen(target, reflection), target)
     mixed = target + reflection
     if count := int(np.count_nonzero(mixed > 1)):
         excess = float((mixed - 1).clip(min=0).sum()) / count
@@ -79,7 +79,7 @@ def rdnet(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sam
 def dsit(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sample:
     """DSRNet's, DSIT's and GFRRN's: a screen blend that dims the photo, whose target is the undimmed one."""
     reflection = _defocus(other, rng, options)
-    return Sample(_screen(rng.uniform(0.8, 1) * photo, rng.uniform(0.4, 1) * reflection), photo, reflection)
+    return Sample(screen(rng.uniform(0.8, 1) * photo, rng.uniform(0.4, 1) * reflection), photo, reflection)
 
 
 def ibcln(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sample:
@@ -117,7 +117,7 @@ def glass(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sam
     reflection = _per_colour(reflection * (1 - veil) + veil, strength * rng.uniform(0.88, 1.12, 3)).clip(0, 1)
     dimmed = _per_colour(photo, rng.uniform(0.85, 1.02) * rng.uniform(0.98, 1.02, 3))
     if rng.random() < 0.5:
-        return Sample(_screen(dimmed, reflection).clip(0, 1), photo)
+        return Sample(screen(dimmed, reflection).clip(0, 1), photo)
     light = cv2.pow(dimmed, GAMMA) + cv2.pow(reflection, GAMMA / 1.5)  # light adds before the camera's curve
     return Sample(cv2.pow(light, 1 / GAMMA).clip(0, 1), photo)
 

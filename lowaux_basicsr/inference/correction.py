@@ -15,10 +15,6 @@ class Correction(NamedTuple):
     offset: Pixels
 
     @classmethod
-    def additive(cls, before: Pixels, after: Pixels) -> "Correction":
-        return cls(np.ones_like(before), after - before)
-
-    @classmethod
     def edge_aware(cls, before: Pixels, after: Pixels, radius: int = 2, damping: float = 1e-3) -> "Correction":
         """The gain is the local slope of `after` against `before`, as in a guided filter; the offset does the rest.
 
@@ -28,9 +24,9 @@ class Correction(NamedTuple):
         def mean(values: Pixels) -> Pixels:
             return cv2.blur(values, (2 * radius + 1,) * 2)
 
-        change = after - before
-        variance = (mean(before * before) - mean(before) ** 2).clip(min=0)
-        gain = 1 + mean((mean(before * change) - mean(before) * mean(change)) / (variance + damping))
+        change, level = after - before, mean(before)
+        variance = (mean(before * before) - level**2).clip(min=0)
+        gain = 1 + mean((mean(before * change) - level * mean(change)) / (variance + damping))
         return cls(gain, after - gain * before)
 
     def scaled(self, strength: float) -> "Correction":

@@ -36,13 +36,14 @@ def _photos(inputs: list[Path], output: Path) -> Iterator[tuple[Path, Path]]:
     """Each photo, with its place below the output folder."""
     if missing := [path for path in inputs if not path.exists()]:
         raise UserError(listing("These are not there. Check the paths:", missing))
+    results = output.resolve()
     for path in inputs:
         if not path.is_dir():
             yield path, Path(path.name)
             continue
-        nested = path.resolve() in output.resolve().parents  # then it holds earlier results, which are no inputs
+        nested = path.resolve() in results.parents  # then it holds earlier results, which are no inputs
         for photo in find_pictures(path):
-            if not (nested and output.resolve() in photo.parent.resolve().joinpath(photo.name).parents):
+            if not (nested and results in photo.parent.resolve().joinpath(photo.name).parents):
                 yield photo, photo.relative_to(path)
 
 
@@ -65,9 +66,9 @@ def _plan(inputs: list[Path], output: Path, suffix: str | None, tags: list[str])
     photos, makers = set(map(_identity, plan)), defaultdict(list)
     for photo, outputs in plan.items():
         for path in outputs.values():
-            if _identity(path) in photos:
+            if (identity := _identity(path)) in photos:
                 raise UserError(f"The result {path} would overwrite an input. Choose another output folder.")
-            makers[_identity(path)].append((photo, path))
+            makers[identity].append((photo, path))
     if shared := [same for same in makers.values() if len(same) > 1]:
         clashes = (f"{' and '.join(str(photo) for photo, _ in same)} would be {same[0][1]}" for same in shared)
         raise UserError(listing("These would share an output. Rename them, or clean them in separate runs:", clashes))

@@ -44,10 +44,6 @@ class IBCLNLoss(Objective):
             VGG19PerceptualLoss(options.vgg19, IBCLN_TAPS, normalize=False) if options.perceptual else None
         )
 
-    @property
-    def needs_reflection(self) -> bool:
-        return True
-
     def forward(
         self, layers: Layers, mixed: Tensor, target: Tensor, alpha: Tensor, **_others: Tensor
     ) -> dict[str, Tensor]:

@@ -39,7 +39,7 @@ class Objective(nn.Module):
     @property
     def needs_reflection(self) -> bool:
         """Whether the options ask for a term that a network without a reflection output cannot have."""
-        return self.options.lowaux > 0
+        return True
 
     def lowaux(self, reflection: Tensor, residual: Tensor) -> Tensor:
         """The filter is linear, so filtering the error filters both sides."""

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from ...errors import UserError
-from ...files import walk
+from ...files import HIDDEN, walk
 from ...pictures.reading import read_bytes
 
 Reader = Callable[[], bytes]
@@ -29,7 +29,7 @@ def _safe(name: str, archive: object) -> PurePosixPath:
 
 
 def _visible(path: PurePosixPath) -> bool:
-    return not any(part.startswith((".", "__MACOSX")) for part in path.parts)
+    return not any(part.startswith(HIDDEN) for part in path.parts)
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

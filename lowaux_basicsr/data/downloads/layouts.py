@@ -12,11 +12,14 @@ from PIL import Image
 
 from ...errors import UserError
 from ...pictures import FORMATS, decode
+from ..rrw import FRAME, TARGET
 from ..survey import central_square
 from .archives import Files, Reader
 
 REAL20 = {str(number) for number in (3, 4, 9, 12, 15, 22, 23, 25, 29, 39, 46, 47, 58, 86, 87, 89, 93, 103, 107, 110)}
 SIDES = ("blended", "transmission_layer")
+#: By folder of inputs: the folder of their targets, and the set's place.
+NATURE = {"natural_i": ("natural_t", "train/nature"), "testb": ("testa1", "test/nature20")}
 VOC_SIDE = 224
 Named = dict[str, Reader]
 """By file name, with its suffix."""
@@ -78,10 +81,8 @@ def pair_folders(files: Files) -> Iterator[Found]:
     for path, read in files.items():
         folders[path.parent.parent / path.parent.name.lower()][path.name] = read
     for folder, mixed in folders.items():
-        if folder.name in (
-            nature := {"natural_i": ("natural_t", "train/nature"), "testb": ("testa1", "test/nature20")}
-        ):
-            beside, place = nature[folder.name]
+        if folder.name in NATURE:
+            beside, place = NATURE[folder.name]
             yield _paired(place, mixed, folders.get(folder.with_name(beside), {}))
         elif folder.name == SIDES[0]:
             stems, targets = set(map(_stem, mixed)), folders.get(folder.with_name(SIDES[1]), {})
@@ -146,8 +147,8 @@ def voc(files: Files) -> Iterator[Found]:
 
 
 def rrw(files: Files) -> Iterator[Found]:
-    pattern = re.compile(r"[^/]+/(?:[^/]+/frame_\d+|GT(?:_[^/]*)?/[^/]+_GT)\.\w+", re.IGNORECASE)
-    named = {name: read for path, read in files.items() if pattern.fullmatch(name := "/".join(path.parts[-3:]))}
+    tails = (("/".join(path.parts[-3:]), read) for path, read in files.items())
+    named = {name: read for name, read in tails if FRAME.fullmatch(_stem(name)) or TARGET.fullmatch(_stem(name))}
     if named:
         yield Found("train/RRW", {"": named})
 
