@@ -100,6 +100,11 @@ def test_results_name_the_weights_and_tell_a_start_from_a_result(train, lowaux, 
     digest = hashlib.sha256(checkpoint.read_bytes()).hexdigest()
     assert results()["tiny (STARTING weights)"]["weights"] == [{"path": "tiny.pth", "sha256": digest}]
     assert results()["tiny"]["weights"][0]["path"] == str(RUN / "models/net_g_best.pth")
+    mine = f"methods:mine:weights={RUN.absolute()}/models/net_g_best.pth"
+    lowaux("test", "-opt", "tune.yml", "--force_yml", "path:strict_load_g=true", mine)
+    assert set(results()) == {"input", "tiny (STARTING weights)", "mine"}
+    lowaux("test", "-opt", "tune.yml", "--force_yml", f"path:pretrain_network_g={checkpoint}")
+    assert list(results()) == ["input", "tiny"]
 
 
 def test_a_set_that_an_ancestor_trained_or_was_chosen_on_is_flagged(train, lowaux, recipe):

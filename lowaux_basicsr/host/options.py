@@ -105,14 +105,14 @@ def _with_start_and_result(options: dict[str, Any], request: Request) -> dict[st
     """In a training file, `pretrain_network_g` is the start. A test of that file says so, and adds the result."""
     start = options["path"]["pretrain_network_g"]
     checkpoints = Checkpoints(run_folder(options["name"], is_train=True))
-    is_overridden = any(override.strip().startswith("path") for override in request.overrides)
+    overridden_keys = {override.partition("=")[0].strip() for override in request.overrides}
+    is_overridden = not overridden_keys.isdisjoint({"path", "path:pretrain_network_g"})
     if not (options["train"] and start) or is_overridden or Path(start[0]).absolute().parent == checkpoints.models:
         return options
     methods = {f"{options['name']} (STARTING weights)": {"weights": start, "network_g": options["network_g"]}}
     result = checkpoints.weights("best" if options["val"] else "latest")
-    if result.exists() and not any(
-        str(result.relative_to(Path.cwd())) in str(one) for one in options["methods"].values()
-    ):
+    listed = [file for method in options["methods"].values() if method for file in method.get("weights") or ()]
+    if result.exists() and result.resolve() not in {Path(file).resolve() for file in listed}:
         methods[options["name"]] = {"weights": [str(result.relative_to(Path.cwd()))]}
     return merge(options, {"path": {"pretrain_network_g": None}, "methods": methods | options["methods"]})
 
