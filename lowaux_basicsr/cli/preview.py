@@ -28,7 +28,7 @@ def _open_training_set(args: Namespace) -> "SceneBalancedMixedDataset":
     from ..config.checking import check_options
     from ..data.splits import Splits
     from ..host.options import Request, own_options, resolve
-    from ..models.inputs import open_training_data, require_files
+    from ..models.inputs import data_blocks, open_training_data, require_files
 
     resolved = resolve(Request(args.opt, True, args.force_yml))
     options = own_options(resolved)
@@ -36,14 +36,9 @@ def _open_training_set(args: Namespace) -> "SceneBalancedMixedDataset":
         datasets = {"train": resolved["datasets"].get("train")}
         needed = {"name": "preview", "manual_seed": resolved.get("manual_seed") or 0, "datasets": datasets, "val": None}
         options = check_options(needed, args.opt)
-    training: Any = options.datasets.train
-    if training is None:
+    if options.datasets.train is None:
         raise UserError(f"{args.opt} has no datasets:train to preview. Is this a file for `basicsr test`?")
-    sources = {name: source for name, source in dict(training.sources).items() if dict(source)["share"]}
-    sets = options.datasets.sets("test")
-    if options.val:
-        sets |= options.datasets.sets("val")
-    require_files(options, {"datasets:train:sources": sources, "datasets": sets})
+    require_files(options, data_blocks(options))
     return open_training_data(options, Splits()).dataset
 
 

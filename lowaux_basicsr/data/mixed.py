@@ -23,7 +23,7 @@ from .options import MixedOptions
 from .passes import Passes
 from .resizing import central_square
 from .scan import ImageInfo, require_one_size
-from .sets import EvaluationSet, PairSet, SyntheticSet, as_tensor, own_options
+from .sets import EvaluationSet, PairSet, SyntheticSet, as_tensor, dataset_options
 from .sources import HOLDOUT_SEED, Intake, Source, open_sources
 from .splits import Splits
 from .stores import ImageReference, Pair
@@ -57,7 +57,7 @@ class SceneBalancedMixedDataset(Dataset[dict[str, Any]]):
         guarded: Iterable[ImageInfo] = (),
         splits: Splits | None = None,
     ) -> None:
-        self.options = MixedOptions(**own_options(opt))
+        self.options = MixedOptions(**dataset_options(opt))
         is_built_by_basicsr = seed is None and "phase" in opt
         require_prefetcher(self.options)
         if is_built_by_basicsr:

@@ -25,7 +25,7 @@ RRW_LEAD_IN = 40
 _HOST_KEYS = ("phase", "scale")
 
 
-def own_options(opt: Mapping[str, Any]) -> dict[str, Any]:
+def dataset_options(opt: Mapping[str, Any]) -> dict[str, Any]:
     """Return a dataset's options without the keys that BasicSR adds."""
     if opt.get("scale", 1) != 1:
         raise UserError(f"scale is {opt['scale']}, but a picture through glass has its target's size. Set scale: 1.")
@@ -147,7 +147,7 @@ class ReflectionPairDataset(PairSet):
     options_class = PairSetOptions
 
     def __init__(self, opt: Mapping[str, Any]) -> None:
-        options = PairSetOptions(**own_options(opt))
+        options = PairSetOptions(**dataset_options(opt))
         pairs = open_pairs(options.dataroot_lq, options.dataroot_gt)
         if options.names:
             pairs = named_pairs(pairs, options.names, f"The set {options.name}")
@@ -162,7 +162,7 @@ class ReflectionInputDataset(EvaluationSet):
     has_targets = False
 
     def __init__(self, opt: Mapping[str, Any]) -> None:
-        options = InputSetOptions(**own_options(opt))
+        options = InputSetOptions(**dataset_options(opt))
         store = open_store(options.dataroot_lq)
         super().__init__(options.name, list(store), options.long_side)
         self.references = list(store.values())
@@ -191,7 +191,7 @@ class RRWDataset(PairSet):
     options_class = RRWSetOptions
 
     def __init__(self, opt: Mapping[str, Any], splits: Splits | None = None) -> None:
-        options = RRWSetOptions(**own_options(opt))
+        options = RRWSetOptions(**dataset_options(opt))
         pairs: list[Pair] = []
         for frames in rrw.find_scenes(options.dataroot, splits).splits[options.split]:
             pairs += _evenly_spaced(frames, options.frames_per_scene)

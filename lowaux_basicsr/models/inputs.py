@@ -47,6 +47,19 @@ def require_divisible(batch: int, ranks: int) -> None:
         )
 
 
+def data_blocks(options: Options) -> dict[str, Any]:
+    """Return the blocks whose pictures a run opens, by their place in the options."""
+    blocks: dict[str, Any] = {}
+    data: Any = options.datasets.train
+    if data:
+        sources = dict(data.sources).items()
+        blocks["datasets:train:sources"] = {name: source for name, source in sources if dict(source)["share"]}
+    blocks["datasets"] = options.datasets.sets("test")
+    if options.val:
+        blocks["datasets"] |= options.datasets.sets("val")
+    return blocks
+
+
 def require_training_files(options: Options, resumed_at: int = 0) -> None:
     train = options.train
     if train is None or not (options.network_g or options.path.pretrain_network_g or resumed_at):
@@ -55,15 +68,10 @@ def require_training_files(options: Options, resumed_at: int = 0) -> None:
         raise UserError(
             f"{options.path.resume_state} is past train:total_iter, {train.total_iter}. Raise that to go on."
         )
-    needed: dict[str, Any] = {}
     data: Any = options.datasets.train
     if data:
         require_divisible(data.effective_batch_size, world_size())
-        sources = dict(data.sources).items()
-        needed["datasets:train:sources"] = {name: source for name, source in sources if dict(source)["share"]}
-    needed["datasets"] = options.datasets.sets("test")
-    if options.val:
-        needed["datasets"] |= options.datasets.sets("val")
+    needed = data_blocks(options)
     for key, loss in {"loss": train.loss, **train.added_losses()}.items():
         if getattr(loss, "perceptual", 0):
             needed[f"train:{key}"] = loss
