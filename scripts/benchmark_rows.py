@@ -18,12 +18,13 @@ from lowaux_basicsr.registry import NETWORKS
 from lowaux_basicsr.weights.saving import save_checkpoint
 
 
-def inference(kind, image, compile=False, int8=False):
+def inference(kind, image, bf16, compile=False, int8=False):
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, "network.pth")] if kind else []
         if kind:
             save_checkpoint(files[0], NETWORKS[kind]())
-        return partial(load(*files, device=image.device, compile=compile, int8=int8), image)
+        precision = "bf16" if bf16 else "fp32"
+        return partial(load(*files, device=image.device, compile=compile, int8=int8, precision=precision), image)
 
 
 rdnet = partial(inference, "RDNet")

@@ -23,7 +23,7 @@ import torch
 from PIL import Image
 from skimage import data
 
-from lowaux_basicsr.cli.process import tune_memory
+from lowaux_basicsr.cli.process import keep_freed_memory, tune_memory
 
 OURS = Path(__file__).with_name("benchmark_rows.py")
 INFERENCE = ("rdnet", "rdnet_int8", "gfrrn", "dsit", "dsrnet", "errnet", "ibcln", "embedded")
@@ -46,11 +46,11 @@ def saved(path: Path, pixels: Any) -> Path:
 def inputs(row: str, args: argparse.Namespace, folder: Path) -> dict[str, Any]:
     if row in INFERENCE:
         image = torch.from_numpy(photo(*args.size)).permute(2, 0, 1)[None].contiguous() / 255
-        return {"image": image.to(args.device)}
+        return {"image": image.to(args.device), "bf16": args.precision == "bf16"}
     if row in STEPS:
-        on_gpu = args.device.type == "cuda"
-        mixed, target = torch.rand(2, 2, 3, *[320 if on_gpu else 160] * 2).to(args.device)
-        return {"mixed": mixed, "target": target, "bf16": on_gpu}
+        side = 320 if args.device.type == "cuda" else 160
+        mixed, target = torch.rand(2, 2, 3, side, side).to(args.device)
+        return {"mixed": mixed, "target": target, "bf16": args.precision == "bf16"}
     if row == "synthetic_sample":
         return {name: saved(folder / f"{name}.png", photo(224, 224, name == "first")) for name in ("first", "second")}
     if row == "real_sample":  # in RRW's layout, with the two scenes that its split needs
@@ -71,6 +71,8 @@ def set_up(side: Path, row: str, args: argparse.Namespace, folder: Path) -> bool
     if function is None:
         return False
     torch.manual_seed(0)
+    if row in STEPS and args.device.type == "cpu":
+        keep_freed_memory()
     if row in ONE_CORE:
         torch.set_num_threads(1)
         cv2.setNumThreads(1)
@@ -114,6 +116,7 @@ if __name__ == "__main__":
     parser.add_argument("rows", nargs="+", choices=rows, metavar="ROW", help=", ".join(rows))
     parser.add_argument("--peer", type=Path, metavar="FILE.py")
     parser.add_argument("--device", type=torch.device, default=torch.device("cpu"))
+    parser.add_argument("--precision", choices=["fp32", "bf16"], default="fp32", help="of both sides; default: fp32")
     parser.add_argument("--compile", action="store_true", help="compile our networks")
     parser.add_argument("--size", type=int, nargs=2, default=(540, 400), metavar=("W", "H"), help="default: 540 400")
     parser.add_argument("--turns", type=int, default=3, help="timed turns, after one that is not; default: 3")

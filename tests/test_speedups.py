@@ -1,5 +1,7 @@
 """The faster ways give the results of the plain ones."""
 
+import threading
+from contextlib import nullcontext
 from copy import deepcopy
 from pathlib import Path
 
@@ -9,28 +11,112 @@ import torch
 from support import SMALL, TINY, assert_matches, noise, photo, save, wrapped
 from timm.models.focalnet import FocalNetBlock
 from torch._dynamo.testing import CompileCounter, CompileCounterWithBackend
+from torch.utils._python_dispatch import TorchDispatchMode
 
-from lowaux_basicsr import UserError, load
-from lowaux_basicsr.archs import RDNet
-from lowaux_basicsr.archs.blocks import Linear
+from lowaux_basicsr import Cleaner, UserError, load, remove
+from lowaux_basicsr.archs import RDNet, Separator
 from lowaux_basicsr.archs.dsit.windows import WindowAttention
+from lowaux_basicsr.archs.kernels import in_strips, use_fast_kernels
 from lowaux_basicsr.archs.rdnet.focal import FocalBlock
+from lowaux_basicsr.config.schema import Options
 from lowaux_basicsr.inference.int8 import CHECK_EVERY, Int8Network, Int8Product
 from lowaux_basicsr.inference.predict import predict
+from lowaux_basicsr.models.criteria import Criteria
+from lowaux_basicsr.models.trainer import Trainer
 from lowaux_basicsr.pictures import read_picture
 from lowaux_basicsr.registry import NETWORKS
 from lowaux_basicsr.weights.saving import save_checkpoint
 
 WIDE = TINY | {"widths": [8, 8, 128, 128], "columns": 1}
+FOUR_LEVELS = {"focal_level": 4, "normalize_modulator": True}
 
 
-def test_linear_layers_as_convolutions():
-    layer, tokens = Linear(24, 40), torch.randn(3, 5, 7, 24).transpose(1, 2)
-    assert_matches(layer(tokens), tokens @ layer.weight.T + layer.bias, 1e-5)
+LAYERS = {
+    "linear": lambda: torch.nn.Linear(29, 40),
+    "pointwise": lambda: torch.nn.Conv2d(24, 40, 1),
+    "5×5 depthwise": lambda: torch.nn.Conv2d(24, 24, 5, padding=2, groups=24, bias=False),
+    "9×9 depthwise": lambda: torch.nn.Conv2d(24, 24, 9, padding=4, groups=24, bias=False),
+}
+
+
+@pytest.mark.parametrize("shape", [(3, 24, 17, 29), (1, 24, 2, 29)], ids=["large", "smaller than the kernel"])
+@pytest.mark.parametrize(("bf16", "tolerance"), [(False, 1e-5), (True, 2e-2)])
+@pytest.mark.parametrize("name", LAYERS)
+def test_fast_kernels_give_torchs_results_and_gradients(name, bf16, tolerance, shape):
+    torch.manual_seed(0)
+    theirs = LAYERS[name]()
+    ours = deepcopy(theirs)
+    use_fast_kernels(ours)
+    assert type(ours) is not type(theirs)
+    features = torch.randn(shape).contiguous(memory_format=torch.channels_last).requires_grad_()
+    with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+        result = ours(features)
+    wanted = theirs(features)
+    upstream = torch.randn_like(wanted)
+    given = result.float(), *torch.autograd.grad(result.float(), [features, *ours.parameters()], upstream)
+    expected = wanted, *torch.autograd.grad(wanted, [features, *theirs.parameters()], upstream)
+    for one, other in zip(given, expected, strict=True):
+        assert one.shape == other.shape and (one - other).norm() < tolerance * other.norm()
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"stride": 2}, {"padding": 0}, {"dilation": 2}, {"groups": 2}, {"bias": True}, {"padding_mode": "reflect"}],
+)
+def test_other_convolutions_stay_torchs(changes):
+    layer = torch.nn.Conv2d(4, 4, 5, **{"padding": 2, "groups": 4, "bias": False} | changes)
+    use_fast_kernels(layer)
+    assert type(layer) is torch.nn.Conv2d
+
+
+@pytest.mark.parametrize("name", ["RDNet", "DSRNet"])
+def test_strips_change_no_result(name, monkeypatch):
+    torch.manual_seed(0)
+    network = wrapped(NETWORKS[name](**SMALL[name])).eval().requires_grad_(False)
+    for key, parameter in network.named_parameters():
+        if key.endswith("_scale"):
+            parameter.uniform_(0.2, 0.5)
+    image, heights = torch.rand(2, 3, 64, 96), []
+    whole = network(image).transmission
+    monkeypatch.setattr("lowaux_basicsr.archs.kernels._STRIP_VALUES", 2000)
+    assert_matches(network(image).transmission, whole, 1e-5)
+    in_strips(lambda strip: heights.append(strip.shape[2]) or strip, torch.ones(1, 10, 50, 10))
+    assert heights == [17, 17, 16]
+
+
+def test_a_focal_block_equals_timms_in_strips_and_keeps_its_channels_last(monkeypatch):
+    monkeypatch.setattr("lowaux_basicsr.archs.kernels._STRIP_VALUES", 200)
+    theirs = FocalNetBlock(8, use_post_norm=True, layerscale_value=0.7, drop_path=0.5, **FOUR_LEVELS).eval()
+    for parameter in theirs.requires_grad_(False).parameters():
+        parameter += 0.1 * torch.randn_like(parameter)
+    ours, features = FocalBlock(theirs).eval(), torch.randn(4, 8, 7, 6).contiguous(memory_format=torch.channels_last)
+    assert_matches(ours(features), theirs(features), 1e-5)
+    assert all(ours.train()(features).is_contiguous(memory_format=torch.channels_last) for _ in range(8))
+
+
+def test_a_folder_shares_the_cores_out_and_leaves_torch_as_it_was(monkeypatch):
+    monkeypatch.setattr("lowaux_basicsr.inference.folders._thread_count", lambda: 2)
+    photos = [save(f"in/{number}.png", noise(number)) for number in range(2)]
+    cleaner, both_inside, threads = Cleaner(load()), threading.Barrier(2, timeout=60), []
+    alone = cleaner(noise(0)).astype(int)
+
+    def meet(*_):
+        threads.append(torch.get_num_threads())
+        both_inside.wait()
+
+    cleaner.network.register_forward_pre_hook(meet)
+    before = torch.get_num_threads(), torch.backends.cudnn.conv.fp32_precision
+    torch.set_num_threads(2)
+    try:
+        assert remove("in", "out", cleaner).done == photos
+        assert (threads, torch.get_num_threads(), torch.backends.cudnn.conv.fp32_precision) == ([1, 1], 2, before[1])
+    finally:
+        torch.set_num_threads(before[0])
+    assert abs(read_picture(Path("out/0.png")).colours - alone).max() <= 1
 
 
 def test_stochastic_depth_equals_timms_and_computes_only_what_it_keeps():
-    theirs = FocalNetBlock(8, use_post_norm=True, layerscale_value=1, drop_path=0.5)
+    theirs = FocalNetBlock(8, use_post_norm=True, layerscale_value=0.7, drop_path=0.5, **FOUR_LEVELS)
     ours, sizes, seen = FocalBlock(deepcopy(theirs)), [], set()
     ours.mlp.register_forward_hook(lambda _, inputs, __: sizes.append(len(inputs[0])))
     features = torch.randn(2, 8, 6, 6)
@@ -157,6 +243,34 @@ def test_network_and_loss_compile_as_one_graph_with_the_plain_gradients(train, m
     states = [torch.load(f"experiments/{name}/training_states/1.state") for name in ("compiled", "plain")]
     torch.testing.assert_close(*(state["optimizers"][0]["state"] for state in states), rtol=1e-3, atol=1e-8)
     assert counter.frame_count == 1
+
+
+class HostTraffic(TorchDispatchMode):
+    """This notes the copies between devices that the host would wait for."""
+
+    def __init__(self):
+        super().__init__()
+        self.waits = []
+
+    def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+        result = operation(*arguments, **(keywords or {}))
+        if operation is torch.ops.aten._to_copy.default and result.device != arguments[0].device:
+            self.waits += [] if keywords.get("non_blocking") else [tuple(result.shape)]
+        return result
+
+
+def test_forward_and_backward_never_wait_for_the_device(monkeypatch):
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())  # It does not know this device.
+    device = torch.device("meta")  # Reading any value from it raises an error.
+    train = {"total_iter": 1, "loss": {"type": "LowAuxLoss", "vgg19": "random"}, "precision": "fp32"}
+    options = Options(name="timed", network_g={"type": "RDNet"} | TINY, train=train)
+    network, criteria = Separator.from_options(options.network_g), Criteria(options.train, 0).to_device(device)
+    trainer = Trainer(network, criteria, options, device)
+    batch = {"lq": torch.rand(2, 3, 32, 32), "gt": torch.rand(2, 3, 32, 32)}
+    with HostTraffic() as traffic:
+        trainer.compute_gradients(batch, 1)
+    assert traffic.waits == []
+    assert all(parameter.grad is not None for parameter in network.parameters() if parameter.requires_grad)
 
 
 def test_remove_takes_a_precision_and_redoes_results_of_another(lowaux, checkpoint):

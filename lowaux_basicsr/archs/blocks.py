@@ -7,11 +7,11 @@ both with the same weights.
 from collections.abc import Callable
 
 import torch
-import torch.nn.functional as F
 from timm.layers import LayerNorm2d
 from torch import Tensor, nn
 
 from .checkpointing import Recomputable
+from .kernels import in_strips
 
 Gate = Callable[[Tensor], Tensor]
 
@@ -47,17 +47,6 @@ def streams(pair: Tensor) -> tuple[Tensor, Tensor]:
     return pair[:half], pair[half:]
 
 
-class Linear(nn.Linear):
-    """On a CPU it runs as a convolution: torch gives those to oneDNN, which on AMD's is twice as fast as MKL."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        if not input.is_cpu or torch.compiler.is_compiling():
-            return super().forward(input)
-        column = input.reshape(1, -1, 1, self.in_features).permute(0, 3, 1, 2)
-        product = F.conv2d(column, self.weight[..., None, None], self.bias)
-        return product.permute(0, 2, 3, 1).reshape(*input.shape[:-1], self.out_features)
-
-
 class SpatialBlock(Recomputable):
     """The first step of NAFNet's block: a gated depthwise convolution, with channel attention."""
 
@@ -88,7 +77,9 @@ class NAFBlock(SpatialBlock):
         self.pointwise_scale = channel_scale(width, start_scale)
 
     def forward(self, features: Tensor) -> Tensor:
-        features = super().forward(features)
+        return in_strips(self._pointwise_step, super().forward(features))
+
+    def _pointwise_step(self, features: Tensor) -> Tensor:
         gated = self.gate(self.pointwise_expand(self.pointwise_norm(features)))
         return _add_scaled(features, self.pointwise_scale, self.pointwise_project(gated))
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ..errors import UserError
 from ..registry import NETWORKS, PartOptions, build
+from .kernels import use_fast_kernels
 from .network import Layers, Network, crop_like, pad, require_rgb
 
 
@@ -37,6 +38,8 @@ class Separator(nn.Module):
         self.pretrained_parts = network.pretrained_parts if isinstance(network, Network) else ()
         self.size_multiple = _size_multiple(network)
         self.training = network.training
+        if self.is_ours:
+            use_fast_kernels(network)
 
     @classmethod
     def from_options(cls, options: PartOptions) -> "Separator":

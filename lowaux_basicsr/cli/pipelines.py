@@ -32,8 +32,13 @@ def add_to(commands: Any) -> None:
 
 
 def run(args: Namespace, is_train: bool) -> None:
+    import torch
+
     from ..host.options import Request
     from ..host.pipelines import run_pipeline
+    from .process import keep_freed_memory
 
+    if is_train and not torch.cuda.is_available():
+        keep_freed_memory()
     flags = {name: getattr(args, name) for name in ("auto_resume", "launcher", "debug", "quiet", "words")}
     run_pipeline(Request(args.opt, is_train, args.force_yml, **flags))

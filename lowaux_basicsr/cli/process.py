@@ -1,9 +1,17 @@
 """What the command line does to its own process. The library leaves its caller's process alone."""
 
+import atexit
+import ctypes
+import gc
 import json
 import os
+import platform
 import time
 from pathlib import Path
+
+#: These are parameters of mallopt(3).
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_MAX = -4
 
 
 def tune_memory() -> None:
@@ -13,6 +21,18 @@ def tune_memory() -> None:
     # Once it has freed a block this large, glibc keeps picture-sized ones for reuse (mallopt(3), M_MMAP_THRESHOLD).
     # Otherwise every temporary array is fresh pages from the kernel, which takes most of the metrics' time.
     bytes(30 << 20)
+    # torch and timm make a million objects that never die. Searching them for cycles took a third of a short command.
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 1000)
+    atexit.register(gc.freeze)
+
+
+def keep_freed_memory() -> None:
+    """Have glibc keep blocks of every size, as torch does on a GPU: each training step needs the same ones again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, -1)
 
 
 def tell_torchrun(message: str) -> None:

@@ -3,7 +3,9 @@
 import hashlib
 import math
 import threading
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -13,7 +15,8 @@ from ..archs import Separator
 from ..errors import UserError
 from ..pictures import Picture, Pixels, to_unit
 from .correction import Correction
-from .predict import as_batch, as_pixels, run
+from .int8 import Int8Network
+from .predict import as_batch, as_pixels, exact_and_unsearched, run
 
 #: The side of a square with the most pixels that a network sees. The benchmark's 540×400 pictures fit.
 WORKING_SIDE = 480
@@ -58,6 +61,7 @@ class Cleaner:
     ensemble: bool = False
     """With this, the corrections of the picture and its three flips are averaged."""
     working_side: int = WORKING_SIDE
+    _turn: AbstractContextManager[object] = field(default=_NETWORK_TURN, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not 0 <= self.strength <= MAX_STRENGTH:
@@ -86,6 +90,22 @@ class Cleaner:
         from_behind = self._estimate(np.roll(small, width // 2, axis=1))
         return correction.resized(width, height).closed(from_behind.resized(width, height))
 
+    @contextmanager
+    def for_many_threads(self) -> Iterator["Cleaner"]:
+        """Yield the cleaner to use while each core has a photo. A small network then runs on its photo's core alone."""
+        is_small = getattr(self.network.network, "working_size", None)
+        if not is_small or isinstance(self.network, Int8Network) or not next(self.network.parameters()).is_cpu:
+            yield self
+            return
+        threads = torch.get_num_threads()
+        # torch's settings are the process's, so they are made once here, and other cleaners wait.
+        with _NETWORK_TURN, exact_and_unsearched():
+            torch.set_num_threads(1)
+            try:
+                yield replace(self, _turn=nullcontext())
+            finally:
+                torch.set_num_threads(threads)
+
     def fingerprint(self) -> str:
         """Return a digest of the network, its weights and the settings, which together decide the result."""
         parts = [type(module).__name__ for module in self.network.modules()]
@@ -101,7 +121,7 @@ class Cleaner:
         if self.ensemble:
             flips += [[3], [2], [2, 3]]
         results = []
-        with _NETWORK_TURN:
+        with self._turn:
             for axes in flips:
                 layers = run(self.network, batch.flip(axes))
                 output = layers.transmission if layers.correction is None else layers.correction

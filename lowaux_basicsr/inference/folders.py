@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -129,9 +130,11 @@ def remove(
 
     if cleaner is None:
         cleaner = Cleaner(load(device=best_device()))
-    job = PhotoJob(cleaner, quality, strip, overwrite)
+    has_many = len(plan.outputs) >= _thread_count()
+    with cleaner.for_many_threads() if has_many else nullcontext(cleaner) as cleaner:
+        outcomes = _attempt_all(PhotoJob(cleaner, quality, strip, overwrite), plan.outputs)
     report = Report(passed_over=plan.passed_over)
-    for photo, outcome in _attempt_all(job, plan.outputs).items():
+    for photo, outcome in outcomes.items():
         if outcome.error:
             report.failed[photo] = outcome.error
         elif outcome.skipped:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..archs import Layers, Separator
+from ..archs.kernels import PointwiseConv, in_strips, is_pointwise
 from ..errors import UserError
 from ..weights.rounding import rounded_rows
 
@@ -28,12 +29,14 @@ class Int8Product(nn.Module):
 
     @staticmethod
     def suits(layer: nn.Module) -> TypeGuard[nn.Linear | nn.Conv2d]:
-        if type(layer) is nn.Conv2d:
-            pointwise = layer.kernel_size == layer.stride == (1, 1) and layer.padding == (0, 0) and layer.groups == 1
-            return pointwise and min(layer.weight.shape[:2]) >= LEAST_WIDTH
+        if isinstance(layer, nn.Conv2d) and type(layer) in (nn.Conv2d, PointwiseConv):
+            return is_pointwise(layer) and min(layer.weight.shape[:2]) >= LEAST_WIDTH
         return isinstance(layer, nn.Linear) and not list(layer.children()) and min(layer.weight.shape) >= LEAST_WIDTH
 
     def forward(self, features: Tensor) -> Tensor:
+        return in_strips(self._product, features) if self.axis == 1 else self._product(features)
+
+    def _product(self, features: Tensor) -> Tensor:
         features = features.movedim(self.axis, -1)
         rows, step = rounded_rows(features.reshape(-1, features.shape[-1]))
         product = torch._int_mm(rows, self.weight.T).float().mul_(step).mul_(self.step).add_(self.bias)

@@ -27,7 +27,7 @@ def as_pixels(batch: torch.Tensor) -> Pixels:
 
 
 @contextmanager
-def _exact_and_unsearched() -> Iterator[None]:
+def exact_and_unsearched() -> Iterator[None]:
     """Keep float32 products from being rounded, and cuDNN from timing algorithms anew for every size of picture."""
     backends: Any = torch.backends
     products = (backends.cudnn.conv, backends.cuda.matmul, backends.mkldnn.conv, backends.mkldnn.matmul)
@@ -44,7 +44,7 @@ def _exact_and_unsearched() -> Iterator[None]:
 
 
 def run(network: Separator, batch: torch.Tensor, reflection: bool = False) -> Layers:
-    with torch.no_grad(), _exact_and_unsearched():
+    with torch.no_grad(), exact_and_unsearched():
         layers: Layers = network(batch, reflection=reflection)
     if not all(layer.isfinite().all() for layer in (layers.transmission, layers.reflection) if layer is not None):
         raise UserError("The network's output is not finite. Its weights are damaged, or its training diverged.")

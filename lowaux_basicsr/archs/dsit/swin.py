@@ -8,7 +8,6 @@ from timm.layers import PatchEmbed
 from timm.models.swin_transformer import PatchMerging
 from torch import Tensor, nn
 
-from ..blocks import Linear
 from ..checkpointing import Recomputable
 from .windows import WindowAttention, from_windows, pad_to_windows, to_windows
 
@@ -30,7 +29,8 @@ class SwinBlock(Recomputable):
         self.side, self.shift = side, shift
         self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
         self.attn = WindowAttention(width, width // HEAD_WIDTH, side)
-        self.mlp = nn.Sequential(OrderedDict(fc1=Linear(width, 4 * width), act=nn.GELU(), fc2=Linear(4 * width, width)))
+        widen, narrow = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+        self.mlp = nn.Sequential(OrderedDict(fc1=widen, act=nn.GELU(), fc2=narrow))
         self.attention_adapter: nn.Module = nn.Identity()
         self.mlp_adapter: nn.Module = nn.Identity()
         self.parallel_adapter: nn.Module | None = None

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..blocks import Linear, SpatialBlock, cross_gate, streams
+from ..blocks import SpatialBlock, cross_gate, streams
 from ..checkpointing import Recomputable
 
 
@@ -52,8 +52,8 @@ class WindowAttention(nn.Module):
     def __init__(self, width: int, heads: int, side: int, stream_count: int = 1) -> None:
         super().__init__()
         self.heads, self.side, self.stream_count = heads, side, stream_count
-        self.qkv: nn.Linear = Linear(width, 3 * width)
-        self.proj = Linear(width, width)
+        self.qkv: nn.Linear = nn.Linear(width, 3 * width)
+        self.proj = nn.Linear(width, width)
         rows = (2 * stream_count - 1) * (2 * side - 1) ** 2
         self.relative_position_bias_table = nn.Parameter(0.02 * torch.randn(rows, heads))
 

@@ -6,7 +6,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..blocks import Linear
 from ..dsit.windows import to_heads
 
 
@@ -44,7 +43,7 @@ class AgentAttention(nn.Module):
         # These are the weights of an adaptive average pooling, which MPS lacks for sides that the grid does not divide.
         pooling = F.adaptive_avg_pool1d(torch.eye(side, device="cpu"), agents.grid)
         self.pooling = nn.Buffer(torch.kron(pooling, pooling).T.contiguous(), persistent=False)
-        self.qkv, self.proj = Linear(width, 3 * width), Linear(width, width)
+        self.qkv, self.proj = nn.Linear(width, 3 * width), nn.Linear(width, width)
         self.local = nn.Conv2d(width, width, 3, padding=1, groups=width)
         self.importance = ImportanceEstimator(width, agents) if dynamic else None
         tokens, count = stream_count * side**2, stream_count * agents.grid**2

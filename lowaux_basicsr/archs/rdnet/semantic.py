@@ -9,7 +9,7 @@ from timm.models import VisionTransformer
 from torch import Tensor, nn
 
 from ...errors import UserError
-from ..blocks import Linear, Normalize
+from ..blocks import Normalize
 
 #: The encoder has one token for each square of this many pixels a side.
 TOKEN_STRIDE = 16
@@ -27,24 +27,12 @@ def vit_arguments(name: str) -> dict[str, Any]:
     return {"img_size": STORED_GRID * patch_side, "dynamic_img_size": True, "num_classes": 0}
 
 
-def _use_our_linear_layers(module: nn.Module) -> None:
-    """They take over the parameters, and are faster on some CPUs."""
-    for name, child in module.named_children():
-        if type(child) is nn.Linear:
-            ours = Linear(child.in_features, child.out_features, device="meta")
-            ours.weight, ours.bias = child.weight, child.bias
-            setattr(module, name, ours)
-        else:
-            _use_our_linear_layers(child)
-
-
 class SemanticEncoder(nn.Module):
     """A timm ViT that never trains. It returns the normalised tokens of three evenly spaced blocks, as one map."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
         model: Any = timm.create_model(name, **vit_arguments(name))
-        _use_our_linear_layers(model)
         self.model: Any = model
         self.normalize = Normalize(model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
         depth = len(model.blocks)
