@@ -71,7 +71,7 @@ def set_up(side: Path, row: str, args: argparse.Namespace, folder: Path) -> bool
     if function is None:
         return False
     torch.manual_seed(0)
-    if row in STEPS and args.device.type == "cpu":
+    if row not in ONE_CORE and args.device.type == "cpu":
         keep_freed_memory()
     if row in ONE_CORE:
         torch.set_num_threads(1)

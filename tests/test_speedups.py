@@ -16,7 +16,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from lowaux_basicsr import Cleaner, UserError, load, remove
 from lowaux_basicsr.archs import RDNet, Separator
 from lowaux_basicsr.archs.dsit.windows import WindowAttention
-from lowaux_basicsr.archs.kernels import in_strips, use_fast_kernels
+from lowaux_basicsr.archs.kernels import use_fast_kernels
 from lowaux_basicsr.archs.rdnet.focal import FocalBlock
 from lowaux_basicsr.config.schema import Options
 from lowaux_basicsr.inference.int8 import CHECK_EVERY, Int8Network, Int8Product
@@ -69,23 +69,7 @@ def test_other_convolutions_stay_torchs(changes):
     assert type(layer) is torch.nn.Conv2d
 
 
-@pytest.mark.parametrize("name", ["RDNet", "DSRNet"])
-def test_strips_change_no_result(name, monkeypatch):
-    torch.manual_seed(0)
-    network = wrapped(NETWORKS[name](**SMALL[name])).eval().requires_grad_(False)
-    for key, parameter in network.named_parameters():
-        if key.endswith("_scale"):
-            parameter.uniform_(0.2, 0.5)
-    image, heights = torch.rand(2, 3, 64, 96), []
-    whole = network(image).transmission
-    monkeypatch.setattr("lowaux_basicsr.archs.kernels._STRIP_VALUES", 2000)
-    assert_matches(network(image).transmission, whole, 1e-5)
-    in_strips(lambda strip: heights.append(strip.shape[2]) or strip, torch.ones(1, 10, 50, 10))
-    assert heights == [17, 17, 16]
-
-
-def test_a_focal_block_equals_timms_in_strips_and_keeps_its_channels_last(monkeypatch):
-    monkeypatch.setattr("lowaux_basicsr.archs.kernels._STRIP_VALUES", 200)
+def test_a_focal_block_equals_timms_and_keeps_its_channels_last():
     theirs = FocalNetBlock(8, use_post_norm=True, layerscale_value=0.7, drop_path=0.5, **FOUR_LEVELS).eval()
     for parameter in theirs.requires_grad_(False).parameters():
         parameter += 0.1 * torch.randn_like(parameter)
@@ -139,7 +123,8 @@ def test_stochastic_depth_equals_timms_and_computes_only_what_it_keeps():
 
 @pytest.mark.parametrize("layer", [torch.nn.Linear(128, 160), torch.nn.Conv2d(128, 160, 1, bias=False)])
 @torch.no_grad()
-def test_an_8_bit_product_is_close_at_every_scale(layer):
+def test_an_8_bit_product_is_close_at_every_scale(layer, monkeypatch):
+    monkeypatch.setattr("lowaux_basicsr.inference.int8.STRIP_VALUES", 100 * 160)
     features = torch.randn(3, 128, 2, 128) * torch.tensor([1e-3, 1, 1e3]).view(3, 1, 1, 1)
     errors = (Int8Product(layer)(features) - layer(features)).flatten(1).norm(dim=1)
     shares = errors / (layer(features) - layer(0 * features)).flatten(1).norm(dim=1)

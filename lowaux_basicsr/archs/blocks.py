@@ -11,7 +11,6 @@ from timm.layers import LayerNorm2d
 from torch import Tensor, nn
 
 from .checkpointing import Recomputable
-from .kernels import in_strips
 
 Gate = Callable[[Tensor], Tensor]
 
@@ -77,9 +76,7 @@ class NAFBlock(SpatialBlock):
         self.pointwise_scale = channel_scale(width, start_scale)
 
     def forward(self, features: Tensor) -> Tensor:
-        return in_strips(self._pointwise_step, super().forward(features))
-
-    def _pointwise_step(self, features: Tensor) -> Tensor:
+        features = super().forward(features)
         gated = self.gate(self.pointwise_expand(self.pointwise_norm(features)))
         return _add_scaled(features, self.pointwise_scale, self.pointwise_project(gated))
 

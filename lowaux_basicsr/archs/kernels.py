@@ -1,7 +1,5 @@
 """These layers equal torch's, but take a faster one of its kernels on a CPU. Elsewhere they are torch's own."""
 
-import math
-from collections.abc import Callable
 from typing import Any, cast
 
 import torch
@@ -10,20 +8,11 @@ from torch import Tensor, nn
 
 #: torch keeps a convolution of fewer values away from oneDNN (`use_mkldnn` in its Convolution.cpp).
 _LEAST_FOR_ONEDNN = 20481
-_STRIP_VALUES = 1 << 20
 
 
 def on_plain_cpu(features: Tensor) -> bool:
     """Tell whether we choose the kernels. A compiler or an exporter chooses its own."""
     return features.is_cpu and not torch.compiler.is_compiling()
-
-
-def in_strips(pointwise: Callable[[Tensor], Tensor], features: Tensor) -> Tensor:
-    """Apply a function that treats each pixel by itself. Strips keep its temporary tensors in a CPU's cache."""
-    if features.requires_grad or not on_plain_cpu(features) or features.numel() <= _STRIP_VALUES:
-        return pointwise(features)
-    strips = features.chunk(math.ceil(features.numel() / _STRIP_VALUES), dim=2)
-    return torch.cat([pointwise(strip) for strip in strips], dim=2)
 
 
 def _product(tokens: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

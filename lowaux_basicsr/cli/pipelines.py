@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from .process import keep_freed_memory
+
 
 def add_options_file(parser: ArgumentParser) -> None:
     parser.add_argument("-opt", "--opt", type=Path, required=True, metavar="FILE", help="the options file")
@@ -36,9 +38,8 @@ def run(args: Namespace, is_train: bool) -> None:
 
     from ..host.options import Request
     from ..host.pipelines import run_pipeline
-    from .process import keep_freed_memory
 
-    if is_train and not torch.cuda.is_available():
+    if not torch.cuda.is_available():
         keep_freed_memory()
     flags = {name: getattr(args, name) for name in ("auto_resume", "launcher", "debug", "quiet", "words")}
     run_pipeline(Request(args.opt, is_train, args.force_yml, **flags))

@@ -12,6 +12,7 @@ from pathlib import Path
 #: These are parameters of mallopt(3).
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_MAX = -4
+_M_ARENA_MAX = -8
 
 
 def tune_memory() -> None:
@@ -28,11 +29,12 @@ def tune_memory() -> None:
 
 
 def keep_freed_memory() -> None:
-    """Have glibc keep blocks of every size, as torch does on a GPU: each training step needs the same ones again."""
+    """Have glibc keep blocks of every size, as torch does on a GPU: each pass of a network needs them again."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, -1)
+        mallopt(_M_ARENA_MAX, 1)  # The arenas of other threads would give their blocks back.
 
 
 def tell_torchrun(message: str) -> None:

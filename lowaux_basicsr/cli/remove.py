@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UserError, listing
+from .process import keep_freed_memory
 
 if TYPE_CHECKING:
     from ..inference.folders import Report
@@ -51,6 +52,8 @@ def run(args: Namespace) -> None:
 
     Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # the process is ours, so Pillow's lower limit need not stop a large WebP
     device = best_device("cpu" if args.int8 and args.device == "auto" else args.device)
+    if device.type == "cpu":
+        keep_freed_memory()
     network = load(*args.weights, device=device, int8=args.int8, precision=args.precision)
     working_side = WORKING_SIDE if args.working_side is None else args.working_side
     report = remove(

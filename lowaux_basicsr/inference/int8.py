@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..archs import Layers, Separator
-from ..archs.kernels import PointwiseConv, in_strips, is_pointwise
+from ..archs.kernels import PointwiseConv, is_pointwise, on_plain_cpu
 from ..errors import UserError
 from ..weights.rounding import rounded_rows
 
@@ -15,6 +15,8 @@ LEAST_PSNR = 40
 CHECK_EVERY = 50  # calls
 #: Below this many channels, rounding takes longer than the product saves.
 LEAST_WIDTH = 128
+#: Rounding and scaling pass over their values several times, so they take as many at once as stay in the cache.
+STRIP_VALUES = 1 << 20
 
 
 class Int8Product(nn.Module):
@@ -34,13 +36,15 @@ class Int8Product(nn.Module):
         return isinstance(layer, nn.Linear) and not list(layer.children()) and min(layer.weight.shape) >= LEAST_WIDTH
 
     def forward(self, features: Tensor) -> Tensor:
-        return in_strips(self._product, features) if self.axis == 1 else self._product(features)
-
-    def _product(self, features: Tensor) -> Tensor:
         features = features.movedim(self.axis, -1)
-        rows, step = rounded_rows(features.reshape(-1, features.shape[-1]))
-        product = torch._int_mm(rows, self.weight.T).float().mul_(step).mul_(self.step).add_(self.bias)
+        rows = features.reshape(-1, features.shape[-1])
+        strips = rows.split(STRIP_VALUES // max(self.weight.shape)) if on_plain_cpu(rows) else [rows]
+        product = torch.cat([self._product(strip) for strip in strips])
         return product.view(*features.shape[:-1], -1).movedim(-1, self.axis)
+
+    def _product(self, rows: Tensor) -> Tensor:
+        rounded, step = rounded_rows(rows)
+        return torch._int_mm(rounded, self.weight.T).float().mul_(step).mul_(self.step).add_(self.bias)
 
 
 class Int8Network(Separator):

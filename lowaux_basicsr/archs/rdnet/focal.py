@@ -1,6 +1,5 @@
 """The published backbone: timm's FocalNet-L as RDNet uses it."""
 
-from functools import partial
 from typing import Any
 
 import timm
@@ -9,7 +8,6 @@ import torch.nn.functional as F
 from timm.layers import LayerNorm2d, drop_path
 from torch import Tensor, nn
 
-from ..kernels import in_strips
 from .options import PUBLISHED_BACKBONE
 
 
@@ -68,8 +66,7 @@ class FocalBlock(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         features = features.to(self.ls1.gamma.dtype)  # Under autocast the sums stay in float32.
         features = self._add(features, self.modulation, self.norm1_post, self.ls1.gamma)
-        add_mlp = partial(self._add, branch=self.mlp, norm=self.norm2_post, scale=self.ls2.gamma)
-        return add_mlp(features) if self.training else in_strips(add_mlp, features)
+        return self._add(features, self.mlp, self.norm2_post, self.ls2.gamma)
 
 
 class FocalBackbone(nn.Module):
