@@ -1,0 +1,13 @@
+# The model inside the package, last stage: crops up to the working size, and the mean of the last checkpoints.
+base: embedded_3.yml
+name: embedded_4
+manual_seed: 45
+datasets:
+  train:
+    crop_growth: {3001: 192, 5501: 224}
+train:
+  total_iter: 7200
+  optim_g: {lr: 6.0e-4}
+  scheduler: {eta_min: 5.0e-5}
+val: {val_freq: 400}
+logger: {save_checkpoint_freq: 400, keep_checkpoints: ~, average_checkpoints: 5}
