@@ -255,17 +255,34 @@ def test_a_bomb_in_a_text_is_refused_too():
         read_picture(save_png("a.png", {b"zTXt": text}))
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "BMP", "TIFF", "AVIF", "HEIF"])
+def blank(kind):
+    return encoded(kind, np.zeros((600, 1000), np.uint8), speed=10, enc_params={"preset": "ultrafast"})
+
+
+@pytest.mark.parametrize("kind", ["PNG", "BMP", "TIFF", "HEIF"])
 def test_pillows_own_limit_on_pixels_does_not_apply(kind, monkeypatch):
-    data = encoded(kind, np.zeros((600, 1000), np.uint8), speed=10, enc_params={"preset": "ultrafast"})
+    data = blank(kind)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 270_000)
     assert decode(data, "a").full_size == (600, 1000)
 
 
-def test_where_pillows_limit_applies_it_is_named(monkeypatch):
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+@pytest.mark.parametrize("kind", ["WEBP", "JPEG", "AVIF"])
+def test_where_pillows_limit_applies_it_is_named(kind, monkeypatch):
+    if kind != "WEBP":
+        pytest.importorskip("PIL", minversion="13")
+    data = blank(kind)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 270_000)
     with pytest.raises(UserError, match="MAX_IMAGE_PIXELS"):
-        decode(encoded("WEBP"), "a")
+        decode(data, "a")
+
+
+@pytest.mark.parametrize("kind", ["WEBP", "JPEG", "AVIF"])
+def test_commands_read_up_to_our_own_limit_whatever_pillows_is(kind, lowaux, monkeypatch):
+    Path("pictures").mkdir()
+    Path(f"pictures/a.{kind.lower()}").write_bytes(blank(kind))
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 270_000)
+    monkeypatch.setattr("lowaux_basicsr.pictures.reading.MAX_PIXELS", 600_000)
+    assert "PSNR" in lowaux("score", "--pred", "pictures", "--gt", "pictures")
 
 
 def test_importing_leaves_pillow_as_it_was():

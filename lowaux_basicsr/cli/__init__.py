@@ -8,7 +8,7 @@ from importlib import import_module
 
 from .. import __version__
 from ..errors import UserError
-from .process import tell_torchrun, tune_memory
+from .process import raise_pillows_limit, tell_torchrun, tune_memory
 
 #: These commands build parts, which may come from other packages.
 TAKE_PLUGINS = ("train", "test", "check", "ablate", "remove", "export", "preview", "figure")
@@ -36,6 +36,7 @@ def _run(args: argparse.Namespace) -> None:
     from ..plugin import bring_in_plugins, register
 
     tune_memory()
+    raise_pillows_limit()
     if getattr(args, "needs_basicsr", False):
         register()
     if hasattr(args, "plugin"):

@@ -37,6 +37,15 @@ def keep_freed_memory() -> None:
         mallopt(_M_ARENA_MAX, 1)  # The arenas of other threads would give their blocks back.
 
 
+def raise_pillows_limit() -> None:
+    """Let Pillow decode every picture that is within our own limit."""
+    from PIL import Image
+
+    from ..pictures.reading import MAX_PIXELS
+
+    Image.MAX_IMAGE_PIXELS = 2 * MAX_PIXELS  # It gives an AVIF half of this.
+
+
 def tell_torchrun(message: str) -> None:
     """Leave the message in torchrun's error file, so that its own report ends with the cause."""
     file = os.environ.get("TORCHELASTIC_ERROR_FILE")

@@ -43,14 +43,10 @@ def add_to(commands: Any) -> None:
 
 
 def run(args: Namespace) -> None:
-    from PIL import Image
-
     from ..inference.cleaner import WORKING_SIDE, Cleaner, best_device
     from ..inference.folders import remove
     from ..inference.loading import load
-    from ..pictures.reading import MAX_PIXELS
 
-    Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # the process is ours, so Pillow's lower limit need not stop a large WebP
     device = best_device("cpu" if args.int8 and args.device == "auto" else args.device)
     if device.type == "cpu":
         keep_freed_memory()

@@ -54,7 +54,7 @@ def _naming(origin: object) -> Iterator[None]:
         yield
     except Refusal as error:
         raise UserError(f"{origin} {error}") from error
-    except Image.DecompressionBombError as error:  # Pillow applies its own limit to WebP and to a few TIFFs
+    except Image.DecompressionBombError as error:  # Pillow applies its own limit to some formats
         raise UserError(f"{origin} has more pixels than PIL.Image.MAX_IMAGE_PIXELS allows. Shrink it first.") from error
     except Exception as error:  # damaged files fail in as many ways as there are decoders
         if is_out_of_memory(error):

@@ -3,6 +3,7 @@
 import io
 from typing import Any
 
+from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
 from PIL.ExifTags import Base as Tag
 
@@ -28,7 +29,14 @@ class AvifFile(HeifFile):
         self.width, self.height = self.image.size
 
     def samples(self, preview: int | None) -> Pixels:
-        return samples_of(self.image)
+        try:
+            return samples_of(self.image)
+        except RuntimeError as error:
+            # Pillow 13 gives the codec half of its limit, and reports a larger picture as if it were damaged.
+            limit = Image.MAX_IMAGE_PIXELS
+            if limit and self.width * self.height > limit // 2:
+                raise Image.DecompressionBombError from error
+            raise
 
     def orientation_of_samples(self) -> int:
         """Pillow reports the container's own turn as the EXIF tag, and leaves it to be applied."""
