@@ -15,6 +15,7 @@ from lowaux_basicsr.data.augment import AugmentationParameters
 from lowaux_basicsr.data.light import to_linear
 from lowaux_basicsr.data.options import MixedOptions
 from lowaux_basicsr.data.staging import STAGINGS, stage
+from lowaux_basicsr.data.synthesis import BLENDS
 from lowaux_basicsr.strict import StrictOptions
 
 PHOTOS = {"type": "synthesis", "dataroot": "photos"}
@@ -173,3 +174,12 @@ def test_preview_takes_a_stock_models_file_and_names_what_is_missing(lowaux, rec
     assert "no datasets:train" in lowaux("preview", "-opt", ROOT / "options/bench.yml", "-o", "out", code=1)
     assert "files are missing" in lowaux("preview", "-opt", ROOT / "options/r5.yml", "-o", "out", code=1)
     assert "--samples must be" in lowaux("preview", "-opt", recipe, "-o", "out", "--samples", 0, code=1)
+
+
+@pytest.mark.parametrize("name", BLENDS)
+def test_black_that_rounding_left_below_zero_gives_no_nan(name):
+    black = np.full((32, 32, 3), -1e-8, np.float32)
+    settings = options.SynthesisSourceOptions(**PHOTOS, share=1)
+    for seed in range(20):
+        sample = BLENDS[name](black, black, np.random.default_rng(seed), settings)
+        assert np.isfinite(sample.mixed).all() and np.isfinite(sample.target).all()

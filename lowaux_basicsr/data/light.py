@@ -14,9 +14,14 @@ GAMMA = 2.2
 MEDIAN_SHARE = 0.17
 
 
+def power(pixels: Pixels, exponent: float) -> Pixels:
+    """Raise pixels to a power. Resizing and blurring can leave black a little below 0, which would give NaN."""
+    return cv2.pow(pixels.clip(min=0), exponent)
+
+
 def to_linear(pixels: Pixels) -> Pixels:
     """Undo a camera's curve."""
-    return cv2.pow(pixels.clip(min=0), GAMMA)
+    return power(pixels, GAMMA)
 
 
 def from_linear(light: Pixels) -> Pixels:

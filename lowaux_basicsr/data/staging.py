@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..pictures import Pixels
+from .light import power
 from .masks import draw_panel, log_uniform, patches, sometimes
 
 
@@ -56,7 +57,7 @@ def document(photo: Pixels, rng: Generator) -> Pixels:
 
 def high_key(photo: Pixels, rng: Generator) -> Pixels:
     """Brighten the photo, as snow, a white studio or too long an exposure do."""
-    return (rng.uniform(1, 1.4) * cv2.pow(photo.clip(min=0), rng.uniform(0.45, 0.9))).clip(0, 1)
+    return (rng.uniform(1, 1.4) * power(photo, rng.uniform(0.45, 0.9))).clip(0, 1)
 
 
 def low_key(photo: Pixels, rng: Generator) -> Pixels:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from ..pictures import Pixels
 from . import light as linear
-from .light import GAMMA
+from .light import GAMMA, power
 from .masks import draw_panel, log_uniform, patches, per_colour, sometimes
 from .options import SynthesisSourceOptions as Options
 from .staging import walls
@@ -92,8 +92,8 @@ def ibcln(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sam
     alpha = rng.uniform(0.8, 1)
     strength = rng.uniform(0.1, 0.5)
     reflection = _defocus(other, rng, options)
-    light = alpha * cv2.pow(photo, GAMMA) + strength * cv2.pow(reflection, GAMMA)
-    return Sample(cv2.pow(light, 1 / GAMMA).clip(0, 1), photo, alpha=alpha)
+    light = alpha * power(photo, GAMMA) + strength * power(reflection, GAMMA)
+    return Sample(power(light, 1 / GAMMA).clip(0, 1), photo, alpha=alpha)
 
 
 def sharp(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sample:
@@ -113,7 +113,7 @@ def glass(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sam
     if rng.random() < 0.3:
         ghost = np.roll(reflection, rng.integers(-6, 7, 2), (0, 1))
         reflection = cv2.addWeighted(reflection, 0.6, ghost, 0.4, 0)
-    reflection = cv2.pow(reflection, rng.uniform(1, 2.5))
+    reflection = power(reflection, rng.uniform(1, 2.5))
     if rng.random() < 0.6:
         reflection = reflection * patches(rng, other, rng.uniform(1, 6), rng.uniform(-0.5, 1))
     veil = sometimes(rng.uniform(0, 0.35), 0.6, rng)
@@ -127,7 +127,7 @@ def window(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sa
     zoomed_side = round(side / rng.uniform(1, 3))
     scene = cv2.resize(other[:zoomed_side, :zoomed_side], other.shape[1::-1])
     flatness = rng.uniform(0, 0.8)
-    scene = cv2.pow(scene, rng.uniform(1, 2)) * (1 - flatness) + flatness
+    scene = power(scene, rng.uniform(1, 2)) * (1 - flatness) + flatness
     lit = np.full(other.shape[:2], sometimes(rng.uniform(0, 0.5), 0.6, rng), np.float32)
     for _ in range(rng.integers(1, 6)):
         size = side * np.exp(rng.uniform((-3, -1.5), 0.7))
@@ -147,8 +147,8 @@ def _behind_glass(photo: Pixels, reflection: Pixels, strength: float, rng: Gener
     dimmed = per_colour(photo, rng.uniform(0.85, 1.02) * rng.uniform(0.98, 1.02, 3))
     if rng.random() < 0.5:
         return Sample(screen(dimmed, reflection).clip(0, 1), photo)
-    light = cv2.pow(dimmed, GAMMA) + cv2.pow(reflection, GAMMA / 1.5)  # Light adds up before the camera's curve.
-    return Sample(cv2.pow(light, 1 / GAMMA).clip(0, 1), photo)
+    light = power(dimmed, GAMMA) + power(reflection, GAMMA / 1.5)  # Light adds up before the camera's curve.
+    return Sample(power(light, 1 / GAMMA).clip(0, 1), photo)
 
 
 def light(photo: Pixels, other: Pixels, rng: Generator, options: Options) -> Sample:

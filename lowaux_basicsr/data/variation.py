@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..pictures import Pixels
-from .light import from_linear, to_linear
+from .light import from_linear, power, to_linear
 from .masks import patches
 
 
@@ -34,5 +34,5 @@ def _toned(photo: Pixels, rng: Generator) -> Pixels:
     exposure = min(1.15, rng.uniform(0.7, 1.35))
     colour_matrix *= exposure * rng.uniform(0.94, 1.06, (3, 1))
     gamma = float(np.exp(rng.uniform(-0.25, 0.2)))
-    toned = cv2.transform(cv2.pow(photo.clip(min=0), gamma), colour_matrix.astype(np.float32))
+    toned = cv2.transform(power(photo, gamma), colour_matrix.astype(np.float32))
     return toned.clip(0, 1)
