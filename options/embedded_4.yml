@@ -1,4 +1,4 @@
-# The model inside the package, last stage: crops up to the working size, and the mean of the last checkpoints.
+# The model inside the package, fourth stage: growing crops, from the third stage's weights as embedded.
 base: embedded_3.yml
 name: embedded_4
 manual_seed: 45

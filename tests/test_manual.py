@@ -99,6 +99,8 @@ def shrunk(line):
     words = shlex.split(line, comments=True)
     if re.search(r"\b(train|train.py|ablate|check) ", line):
         words += ["--force_yml", *SHRINK]
+        if re.search(r"embedded_[34].yml", line):  # These start from what embed_model.py wrote.
+            words.append("path:pretrain_network_g=embedded.safetensors")
         if "finetune" not in line:  # That one takes its network from the checkpoint.
             network = TWO_STREAMS | {"type": "GFRRN"} if "gfrrn" in line else TINY | {"type": "RDNet"}
             words.append(f"network_g={json.dumps(network)}")
