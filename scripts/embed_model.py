@@ -18,8 +18,12 @@ KEPT_IDENTITY = ("trained_on", "validated_on")
 
 def holds_the_encoder(file: Path, network: Separator) -> bool:
     """A run that started from the embedded model has its encoder, whose file then stays as it is."""
+    if not file.exists():
+        return False
     state = network.state_dict()
-    return file.exists() and all(torch.equal(value, state[key]) for key, value in read_file(file)["params"].items())
+    stored = read_file(file)["params"]
+    # Averaging checkpoints changes the last bits of frozen weights too.
+    return all(value.shape == state[key].shape and torch.allclose(value, state[key]) for key, value in stored.items())
 
 
 if __name__ == "__main__":
